@@ -1,0 +1,1 @@
+"""Pipeline recipes and published figures, installed as package data."""

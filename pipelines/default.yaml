@@ -1,0 +1,1 @@
+# The most accurate pipeline that needs no network. Its values are the defaults: see `writer-features config`.

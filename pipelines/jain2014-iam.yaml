@@ -1,0 +1,3 @@
+# IAM with two samples a writer. Fits on --train, else by cross-validation.
+extends: jain2014
+protocol: paper

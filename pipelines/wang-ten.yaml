@@ -1,0 +1,3 @@
+# Wang et al.: Deep-TEN on binarized pages.
+extends: wang-dgmp
+network: {pooling: ten}

@@ -1,0 +1,25 @@
+"""Every error that bad input can cause. Its message is meant for the user."""
+
+
+class WriterFeaturesError(Exception):
+    """Base of this package's errors."""
+
+
+class SettingsError(WriterFeaturesError):
+    """An unknown or invalid setting, pipeline or option."""
+
+
+class DataError(WriterFeaturesError):
+    """A dataset, manifest or distance file that cannot be used."""
+
+
+class PageError(DataError):
+    """One page that cannot be used. A batch skips it."""
+
+
+class ModelError(WriterFeaturesError):
+    """A model or weights file that cannot be used."""
+
+
+class MissingDependencyError(WriterFeaturesError):
+    """An optional package is not installed."""

@@ -1,0 +1,192 @@
+"""Every setting, with its default and its meaning. The defaults are the pipeline `default`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+SHIPPED_UNET = Path(__file__).parent / "deep" / "weights" / "unet.safetensors"
+
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+# Absolute, so that workers and stored models find the file from any folder.
+File = Annotated[str, AfterValidator(lambda name: str(Path(name).expanduser().absolute()))]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Preparation(Section):
+    binarizer: Literal["otsu", "sauvola", "unet"] = "otsu"
+    """otsu, sauvola, or unet (needs the extra `deep`)."""
+    unet_weights: File | None = None
+    """A file from `train unet`. null: the weights that ship with the package."""
+    scale: Annotated[float, Field(ge=0.05, le=4)] = 1
+    """Resize every page by this factor."""
+
+
+class Kas(Section):
+    k: int = Field(3, ge=1, le=12)
+    """Adjacent segments in a run."""
+    tolerances: tuple[Positive, ...] = Field((1, 2, 4), min_length=1)
+    """How far, in pixels, a polygon may stray from the outline. Each value adds a polygon."""
+    form: Literal["directed", "slides", "ferrari"] = "directed"
+    """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""
+
+
+class Surf(Section):
+    threshold: Positive = 100
+    """The least Hessian response of a keypoint, on OpenCV's scale."""
+    octaves: int = Field(4, ge=1, le=6)
+    """Doublings of the filter size."""
+    upright: bool = True
+    """false turns each window to its dominant gradient, which discards slant."""
+
+
+class Cgd(Section):
+    longest_run: int = Field(3, ge=1, le=8)
+    """Adjacent pieces that may form one character."""
+    narrowest: Positive = 1.5
+    """The least distance between cuts, in stroke widths."""
+
+
+class Encoder(Section):
+    backbone: Literal["resnet50.a1_in1k", "resnet18.a1_in1k"] = "resnet50.a1_in1k"
+    """resnet50.a1_in1k or resnet18.a1_in1k, by timm's name."""
+    imagenet: str = "download"
+    """The backbone's starting weights: download (from Hugging Face), random, or a safetensors file."""
+    pooling: Literal["dgmp", "ten", "ten-dgmp"] = "dgmp"
+    """dgmp, ten (Deep-TEN) or ten-dgmp."""
+
+
+class Network(Encoder):
+    weights: File | None = None
+    """A file from `train writer`; it brings this section's other values with it. null: untrained."""
+    unet: Literal["none", "frozen", "tuned"] = "none"
+    """none: the network sees the ink. frozen or tuned: it sees colour, through the U-Net."""
+    scale: Annotated[float, Field(ge=0.05, le=4)] = 1
+    """Resize the page by this factor before patches are cut."""
+    patch: int = Field(400, ge=32)
+    """Side of a patch, in pixels."""
+    stride: int = Field(256, ge=8)
+    """Distance between patches."""
+    edges: int = Field(2000, ge=0)
+    """The fewest Canny edge pixels in a patch of text."""
+
+
+class Codebooks(Section):
+    gaussians: int = Field(64, ge=1, le=1024)
+    """Gaussians in each source's mixture."""
+    pca: Count | None = 64
+    """Keep at most this many principal axes of the descriptors. null: no PCA."""
+    sample: int = Field(60_000, ge=1000, le=5_000_000)
+    """Descriptors that a mixture is fitted to, at most."""
+    pages: Count = 160
+    """Pages that they are drawn from, at most."""
+    backend: Literal["numpy", "cyvlfeat"] = "numpy"
+    """What computes Fisher vectors: numpy or cyvlfeat."""
+
+
+class Fusion(Section):
+    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = "tuned"
+    """tuned (on the training pages), equal, or a weight for each source: {kas: 1, surf: 1, cgd: 2}."""
+    steps: int = Field(20, ge=1, le=100)
+    """The grid search moves in steps of 1 / this."""
+
+
+class Schedule(Section):
+    epochs: Count = 80
+    """Validation and a checkpoint follow each epoch."""
+    steps: Count = 200
+    """Batches an epoch, in each process."""
+    rate: Positive = 1e-5
+    """Adam's learning rate."""
+    weight_decay: float = Field(1e-3, ge=0)
+    """Adam's L2 penalty."""
+    decay: Literal["plateau", "cosine"] = "plateau"
+    """plateau: a tenth of the rate when validation stalls. cosine: smoothly down to 0."""
+    patience: int = Field(10, ge=0)
+    """Epochs without a better validation score that make a plateau."""
+    validation: float = Field(0.1, gt=0, lt=1)
+    """Share of the writers or images held out for validation."""
+
+
+class UnetTraining(Schedule):
+    epochs: Count = 20
+    steps: Count = 100
+    rate: Positive = 2e-3
+    weight_decay: float = Field(0, ge=0)
+    decay: Literal["plateau", "cosine"] = "cosine"
+    batch: int = Field(8, ge=2)
+    """Crops a batch."""
+    crop: int = Field(128, ge=32)
+    """Side of a crop, in pixels."""
+
+
+class WriterTraining(Schedule):
+    writers: int = Field(7, ge=2)
+    """Writers a batch."""
+    patches: int = Field(3, ge=2)
+    """Patches of each."""
+    crop: int = Field(300, ge=32)
+    """Side of the random crop from each patch, in pixels."""
+    margin: Positive = 0.1
+    """Of the triplet loss."""
+
+
+class TextureTraining(Encoder, Schedule):
+    pooling: Literal["dgmp", "ten", "ten-dgmp"] = "ten-dgmp"
+    rate: Positive = 1e-4
+    weight_decay: float = Field(0, ge=0)
+    batch: int = Field(32, ge=2)
+    """Images a batch."""
+    size: int = Field(400, ge=32)
+    """Images are resized to this many pixels square."""
+
+
+class Training(Section):
+    unet: UnetTraining = UnetTraining()
+    """`train unet`"""
+    writer: WriterTraining = WriterTraining()
+    """`train writer`"""
+    texture: TextureTraining = TextureTraining()
+    """`train texture`"""
+
+
+class Settings(Section):
+    sources: tuple[str, ...] = Field(("kas", "surf", "cgd"), min_length=1)
+    """What is fused. Each has a section below. Leave surf out where its patent is a concern."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Decides every random choice."""
+    protocol: str | None = None
+    """Which pages of a known dataset `benchmark` takes. null: the paper's protocol."""
+    folds: int = Field(4, ge=2, le=20)
+    """Of the cross-validation by which `benchmark` fits when it has no training data."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where networks run: auto, cpu or cuda."""
+    prepare: Preparation = Preparation()
+    """From pixels to ink."""
+    kas: Kas = Kas()
+    """Source: K adjacent segments."""
+    surf: Surf = Surf()
+    """Source: SURF."""
+    cgd: Cgd = Cgd()
+    """Source: contour gradients of character-like pieces."""
+    network: Network = Network()
+    """Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`)."""
+    codebook: Codebooks = Codebooks()
+    """From local descriptors to a Fisher vector."""
+    fusion: Fusion = Fusion()
+    """How much each source counts."""
+    train: Training = Training()
+    """Training of the networks."""
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        if len(set(self.sources)) < len(self.sources):
+            raise ValueError("`sources` names a source twice")
+        weights = self.fusion.weights
+        if isinstance(weights, dict) and (set(weights) != set(self.sources) or not sum(weights.values())):
+            raise ValueError(f"`fusion.weights` needs a weight for each of {', '.join(self.sources)}, not all 0")
+        return self
