@@ -1,0 +1,67 @@
+"""The outlines of the ink, which KAS and the contour gradient descriptors start from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numba import njit
+
+SHORTEST = 12  # Points. A shorter outline is a speck.
+TANGENT_SPAN = 3
+
+
+@dataclass(frozen=True)
+class Contours:
+    """Closed outlines, end to end, all with the ink on the same side."""
+
+    points: np.ndarray  # (n, 2) int32 x and y
+    starts: np.ndarray  # (outlines + 1,) outline i is points[starts[i]:starts[i + 1]]
+    components: np.ndarray  # (outlines,) ascending; a hole has the number of the ink around it
+
+    def __getitem__(self, outline: int) -> np.ndarray:
+        return self.points[self.starts[outline] : self.starts[outline + 1]]
+
+    def __len__(self) -> int:
+        return len(self.components)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """The gradient's direction at each point, in turns from 0 to 1: 0 faces right, 0.25 down."""
+        along = _tangents(self.points, self.starts)
+        turns = np.arctan2(-along[0], along[1]) * np.float32(0.5 / np.pi)
+        return turns + (turns < 0)
+
+
+def trace(ink: np.ndarray) -> Contours:
+    """The outlines of a uint8 image whose ink is not zero.
+
+    >>> ring = np.pad(np.pad(np.zeros((5, 5), np.uint8), 3, constant_values=255), 2)
+    >>> trace(ring).components.tolist()
+    [0, 0]
+    """
+    outlines, hierarchy = cv2.findContours(ink, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    lengths = np.array([len(outline) for outline in outlines], int)
+    kept = np.flatnonzero(lengths >= SHORTEST)
+    if not len(kept):
+        return Contours(np.empty((0, 2), np.int32), np.zeros(1, int), np.empty(0, int))
+    parents = hierarchy.reshape(-1, 4)[kept, 3]
+    components = np.where(parents < 0, kept, parents)
+    order = np.argsort(components, kind="stable")
+    points = np.concatenate([outlines[index] for index in kept[order]]).reshape(-1, 2)
+    return Contours(points, np.r_[0, np.cumsum(lengths[kept[order]])], components[order])
+
+
+@njit(cache=True)
+def _tangents(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(2, n) sums of chords across each point, which average the pixel staircase out."""
+    along = np.zeros((2, len(points)), np.float32)
+    for outline in range(len(starts) - 1):
+        first, end = starts[outline], starts[outline + 1]
+        for point in range(first, end):
+            for span in range(1, TANGENT_SPAN + 1):
+                ahead = point + span if point + span < end else point + span - (end - first)
+                behind = point - span if point - span >= first else point - span + (end - first)
+                along[0, point] += points[ahead, 0] - points[behind, 0]
+                along[1, point] += points[ahead, 1] - points[behind, 1]
+    return along

@@ -1,0 +1,1 @@
+"""From local descriptors to one vector a page: functions on arrays."""

@@ -1,0 +1,90 @@
+"""Improved Fisher vectors (Perronnin et al. 2010), and the codebook that makes them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import numpy as np
+
+from writer_features.encoding.gmm import Mixture, fit_mixture
+from writer_features.errors import MissingDependencyError
+
+Backend = Literal["numpy", "cyvlfeat"]
+
+
+def fisher_vector(descriptors: np.ndarray, mixture: Mixture, *, backend: Backend = "numpy") -> np.ndarray:
+    """Encode (n, d) descriptors as 2·k·d float32 numbers: gradients for the means, then for the deviations.
+
+    The signed square root is taken, and the result has unit length.
+
+    >>> standard = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1)))
+    >>> fisher_vector(np.float32([[1], [1]]), standard).tolist()  # Shifted, but as widely spread.
+    [1.0, 0.0]
+    """
+    gradients = (_vlfeat_gradients if backend == "cyvlfeat" else _gradients)(descriptors, mixture)
+    return unit_length(np.sign(gradients) * np.sqrt(np.abs(gradients)))
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    """float32, scaled along the last axis. Zero stays zero."""
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    return (vectors / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)
+
+
+def _gradients(descriptors: np.ndarray, mixture: Mixture) -> np.ndarray:
+    moments = mixture.moments(descriptors)
+    counts, means = moments.counts[:, None], mixture.means
+    shift = (moments.sums - counts * means) / np.sqrt(mixture.variances)
+    spread = (moments.squares - 2 * means * moments.sums + counts * means**2) / mixture.variances - counts
+    scale = len(descriptors) * np.sqrt(mixture.weights)[:, None]
+    return np.concatenate([shift / scale, spread / (scale * np.sqrt(2))], axis=None)
+
+
+def _vlfeat_gradients(descriptors: np.ndarray, mixture: Mixture) -> np.ndarray:
+    try:
+        from cyvlfeat.fisher import fisher
+    except ImportError as error:
+        raise MissingDependencyError(
+            "The back end 'cyvlfeat' is not installed. Install libvlfeat-dev, then run: "
+            "pip install cython numpy setuptools wheel && pip install --no-build-isolation cyvlfeat"
+        ) from error
+    arrays = descriptors, mixture.means, mixture.variances, mixture.weights
+    return fisher(*(np.ascontiguousarray(array, np.float32) for array in arrays))
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """A projection of the descriptors, and a mixture over the projected ones."""
+
+    centre: np.ndarray  # (d,)
+    axes: np.ndarray | None  # (dimensions, d), or None to keep the descriptor's own axes
+    mixture: Mixture
+
+    def encode(self, descriptors: np.ndarray, *, backend: Backend = "numpy") -> np.ndarray:
+        return fisher_vector(_project(descriptors, self.centre, self.axes), self.mixture, backend=backend)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"centre": self.centre, "axes": self.axes, **asdict(self.mixture)}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Codebook":
+        mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
+        return cls(arrays["centre"], arrays.get("axes"), mixture)
+
+
+def fit_codebook(sample: np.ndarray, *, gaussians: int = 64, pca: int | None = None, seed: int = 0) -> Codebook:
+    """Fit to (n, d) descriptors. With `pca`, they are first reduced to that many principal axes at most."""
+    centre, axes = sample.mean(axis=0, dtype=np.float64).astype(np.float32), None
+    if pca is not None:
+        centred = sample - centre
+        axes = np.ascontiguousarray(np.linalg.eigh(centred.T @ centred).eigenvectors.T[::-1][:pca])
+    return Codebook(centre, axes, fit_mixture(_project(sample, centre, axes), gaussians=gaussians, seed=seed))
+
+
+def _project(descriptors: np.ndarray, centre: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
+    if axes is None:
+        return descriptors - centre
+    projected = axes @ descriptors.T
+    projected -= (axes @ centre)[:, None]
+    return projected.T

@@ -1,0 +1,1 @@
+"""From page vectors to rankings and their scores: functions on arrays."""

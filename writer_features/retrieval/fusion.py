@@ -1,0 +1,55 @@
+"""Weighted cosine fusion of any number of sources, and the search for its weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from writer_features.retrieval.metrics import rank_matches
+
+
+def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    """Join each source's (pages, d) unit vectors, so that a dot product is Σ weight × cosine.
+
+    >>> fuse([np.float32([[1, 0]]), np.float32([[1]])], [0.75, 0.25]).round(2).tolist()[0][1:]
+    [0.0, 0.5]
+    """
+    fused = np.hstack(vectors)
+    fused *= np.repeat(np.sqrt(weights, dtype=np.float32), [part.shape[1] for part in vectors])
+    return fused
+
+
+def simplex_grid(sources: int, steps: int) -> np.ndarray:
+    """Equal weights, then every other way to share out 1 in multiples of 1 / steps.
+
+    >>> simplex_grid(2, 2).tolist()
+    [[0.5, 0.5], [0.0, 1.0], [1.0, 0.0]]
+    """
+    dividers = combinations(range(steps + sources - 1), sources - 1)
+    grid = (np.diff([(-1, *places, steps + sources - 1) for places in dividers]) - 1) / steps
+    return np.vstack([np.full(sources, 1 / sources), grid[np.ptp(grid, axis=1) > 0]])
+
+
+@dataclass(frozen=True)
+class WeightGrid:
+    weights: np.ndarray  # (points, sources)
+    mean_ap: np.ndarray  # (points,) in percent
+
+    @property
+    def best(self) -> np.ndarray:
+        """The weights of the highest mAP; of several, those nearest to equal weights."""
+        tied = self.weights[self.mean_ap >= self.mean_ap.max() - 1e-9]
+        return tied[tied.var(axis=1).argmin()]
+
+
+def search_weights(
+    similarities: np.ndarray, writers: np.ndarray, groups: np.ndarray | None = None, *, steps: int = 20
+) -> WeightGrid:
+    """The leave-one-out mAP at every point of the grid, for (sources, pages, pages) similarities."""
+    grid = simplex_grid(len(similarities), steps)
+    rankings = (
+        rank_matches(np.tensordot(weights.astype(similarities.dtype), similarities, 1), writers, groups)
+        for weights in grid
+    )
+    return WeightGrid(grid, np.array([100 * ranking.average_precision().mean() for ranking in rankings]))
