@@ -1,0 +1,70 @@
+"""A benchmark's results as plain data, and the files of its output folder."""
+
+import json
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from writer_features.atomic import write_text
+from writer_features.datasets.csv_text import to_csv
+from writer_features.datasets.distances import write_distances, write_labels
+from writer_features.recipes import to_yaml
+from writer_features.report.html import render_report
+from writer_features.report.tables import csv_table, latex_table
+from writer_features.stages.benchmark import Benchmark
+
+PACKAGES = ("writer-features", "numpy", "numba", "opencv-contrib-python-headless", "pillow", "scikit-learn")
+
+
+def as_data(result: Benchmark) -> dict[str, Any]:
+    """What `results.json` holds. Figures are in percent."""
+    return {
+        "dataset": result.title,
+        "protocol": result.protocol,
+        "partial": result.partial,
+        "final": result.final,
+        "tables": [asdict(table) for table in result.tables],
+        "weights": [model.weights for model in result.models],
+        "notes": result.notes,
+        "skipped": result.skipped,
+        "duplicates": result.duplicates,
+        "command": result.command,
+        "contents": result.contents,
+        "settings": result.models[0].settings.model_dump(mode="json"),
+        "versions": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}},
+    }
+
+
+def write_results(result: Benchmark, out: Path, *, distances: bool) -> None:
+    data = as_data(result)
+    write_text(out / "tables.csv", csv_table(result.tables))
+    write_text(out / "tables.tex", latex_table(result.title, result.tables))
+    write_text(out / "queries.csv", _queries(result))
+    write_text(out / "settings.yaml", to_yaml(result.models[0].settings))
+    if distances:
+        write_distances(out / "distances.csv", [page.name for page in result.pages], result.scores)
+        write_labels(out / "labels.csv", result.pages, result.groups)
+    write_text(out / "report.html", render_report(result, data))
+    write_text(out / "results.json", json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def _queries(result: Benchmark) -> str:
+    ranking, pages = result.final_ranking, result.pages
+    rows: list[list[object]] = [
+        ["page", "writer", "matches", "first_rank", "average_precision", "nearest_wrong", "farthest_match"]
+    ]
+    for index, precision in enumerate(ranking.average_precision().tolist()):
+        query, wrong = pages[ranking.queries[index]], ranking.best_wrong[index]
+        figures = int(ranking.matches[index]), int(ranking.first_ranks[index]), round(100 * precision, 4)
+        rows.append(
+            [
+                query.name,
+                query.writer,
+                *figures,
+                pages[wrong].name if wrong >= 0 else "",
+                pages[ranking.worst_match[index]].name,
+            ]
+        )
+    return to_csv(rows)

@@ -1,0 +1,56 @@
+"""What would make a score too good: copies of one image, and writers or pages seen in training."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from writer_features.datasets.dataset import counted
+from writer_features.retrieval.metrics import blocks, number_labels
+from writer_features.stages.encode import Encoded
+from writer_features.stages.model import Model
+from writer_features.stages.run import Run
+
+SAME_IMAGE = 0.93  # Correlation of fingerprints.
+
+
+def find_copies(fingerprints: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(pairs, 2) rows of `fingerprints` and of `others` that show the same image."""
+    rows = blocks(len(fingerprints), len(others))
+    return np.vstack(
+        [np.argwhere(fingerprints[block] @ others.T > SAME_IMAGE) + np.array([block.start, 0]) for block in rows]
+    )
+
+
+def label_pages(encoded: Encoded) -> tuple[np.ndarray, np.ndarray, list[list[str]]]:
+    """The pages' writers and groups as numbers, and the sets of duplicates. Duplicates share a group."""
+    pages = encoded.pages
+    copies = find_copies(encoded.fingerprints, encoded.fingerprints)
+    declared = number_labels([page.group for page in pages])
+    to_first_of_group = np.column_stack([np.arange(len(pages)), np.unique(declared, return_index=True)[1][declared]])
+    images = _components(copies, len(pages))
+    repeated = np.flatnonzero(np.bincount(images) > 1)
+    duplicates = [[pages[row].name for row in np.flatnonzero(images == image)] for image in repeated]
+    groups = _components(np.vstack([copies, to_first_of_group]), len(pages))
+    return number_labels([page.writer for page in pages]), groups, duplicates
+
+
+def report_overlap(encoded: Encoded, model: Model, run: Run) -> None:
+    if shared := sorted({page.writer for page in encoded.pages if page.writer} & set(model.writers)):
+        run.note(
+            f"Training and test share {counted(len(shared), 'writer')} ({examples(shared)}). "
+            "Unless these are different people under one label, the scores are too good.",
+            warning=True,
+        )
+    seen = np.unique(find_copies(encoded.fingerprints, model.fingerprints.astype(np.float32))[:, 0])
+    if len(seen):
+        names = examples([encoded.pages[row].name for row in seen])
+        run.note(f"The model was fitted on {counted(len(seen), 'page')} of the test set ({names}).", warning=True)
+
+
+def examples(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (", …" if len(names) > 3 else "")
+
+
+def _components(pairs: np.ndarray, count: int) -> np.ndarray:
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(links, directed=False)[1].astype(np.int64)

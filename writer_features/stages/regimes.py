@@ -1,0 +1,43 @@
+"""The rankings that a model gives for a set of pages, from each source alone to the pipeline's last word."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from writer_features.retrieval.metrics import ScoreRows
+from writer_features.stages.encode import Vectors
+from writer_features.stages.model import Model
+from writer_features.stages.sources import SOURCES
+
+Scorers = dict[tuple[str, str], ScoreRows]  # By method and regime.
+
+
+class Cosines:
+    """Weighted sums of the sources' cosines. The last block's are kept, for the next weighting to use."""
+
+    def __init__(self, vectors: Vectors) -> None:
+        self.vectors = vectors
+        self._block, self._cosines = slice(0), dict[str, np.ndarray]()
+
+    def weighted(self, weights: Mapping[str, float]) -> ScoreRows:
+        return lambda block: np.sum([np.float32(w) * self._of(name, block) for name, w in weights.items()], axis=0)
+
+    def _of(self, source: str, block: slice) -> np.ndarray:
+        if block != self._block:
+            self._block, self._cosines = block, {}
+        if source not in self._cosines:
+            self._cosines[source] = self.vectors[source][block] @ self.vectors[source].T
+        return self._cosines[source]
+
+
+def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
+    """The last is the final ranking. A star marks a fusion whose weights are not simply equal."""
+    names = model.settings.sources
+    cosines = Cosines(raw)
+    found = {(SOURCES[name].letter, "strict"): cosines.weighted({name: 1}) for name in names}
+    fusion = "&".join(SOURCES[name].letter for name in names)
+    if len(names) > 1:
+        found[fusion, "strict"] = cosines.weighted(dict.fromkeys(names, 1 / len(names)))
+        if model.settings.fusion.weights != "equal":
+            found[fusion + "*", "strict"] = cosines.weighted(model.weights)
+    return found
