@@ -1,0 +1,70 @@
+"""A ResNet with one of the three poolings, optionally behind the U-Net."""
+
+from pathlib import Path
+
+import timm
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from writer_features import settings
+from writer_features.deep.pooling import DeepTen, Dgmp
+from writer_features.deep.unet import UNet
+from writer_features.errors import ModelError
+
+TEN_CHANNELS, CODEWORDS = 128, 32
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Encoder(nn.Module):
+    """Images to (batch, `length`) unit vectors.
+
+    Without a U-Net, images are (batch, 1 or 3, height, width), from 0 for black to 1 for white. With one,
+    they are its standardized input, and the ResNet sees its soft binarization.
+    """
+
+    def __init__(self, options: settings.Encoder, *, unet: UNet | None = None, tune_unet: bool = False) -> None:
+        super().__init__()
+        self.unet, self.tune_unet = unet and unet.requires_grad_(tune_unet), tune_unet
+        self.backbone = _backbone(options)
+        self.length: int = self.backbone.num_features  # type: ignore[assignment]
+        self.pooling: nn.Module = Dgmp()
+        if options.pooling != "dgmp":
+            project = (nn.Conv2d(self.length, TEN_CHANNELS, 1, bias=False), nn.BatchNorm2d(TEN_CHANNELS), nn.ReLU())
+            dgmp = Dgmp() if options.pooling == "ten-dgmp" else None
+            self.pooling = nn.Sequential(*project, DeepTen(TEN_CHANNELS, CODEWORDS, dgmp=dgmp))
+            self.length = TEN_CHANNELS * CODEWORDS
+        self.mean: Tensor
+        self.deviation: Tensor
+        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1), persistent=False)
+        self.register_buffer("deviation", torch.tensor(IMAGENET_DEVIATION).view(1, 3, 1, 1), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.unet is not None:
+            images = torch.sigmoid(-self.unet(images))
+        return self.pooling(self.backbone((images - self.mean) / self.deviation))
+
+    def train(self, mode: bool = True) -> "Encoder":
+        """A frozen U-Net also keeps its batch statistics."""
+        super().train(mode)
+        if self.unet is not None:
+            self.unet.train(mode and self.tune_unet)
+        return self
+
+
+def _backbone(options: settings.Encoder) -> nn.Module:
+    try:
+        backbone = timm.create_model(options.backbone, options.imagenet == "download", num_classes=0, global_pool="")
+    except Exception as error:  # The hub's client raises many types.
+        raise ModelError(
+            f"Could not download the ImageNet weights timm/{options.backbone} ({type(error).__name__}). "
+            "Fetch its model.safetensors, and name that file in the setting `imagenet`."
+        ) from error
+    if options.imagenet not in ("download", "random"):
+        try:
+            tensors = load_file(Path(options.imagenet))
+            backbone.load_state_dict({name: tensor for name, tensor in tensors.items() if not name.startswith("fc.")})
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise ModelError(f"{options.imagenet} is no safetensors file of {options.backbone}'s weights.") from error
+    return backbone
