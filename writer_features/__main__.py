@@ -1,0 +1,4 @@
+from writer_features.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""The command line: parse, call the API, print. Whatever is slow to import loads inside the commands."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from writer_features import __version__
+from writer_features.cli import experiments, pages, training, upkeep
+from writer_features.errors import WriterFeaturesError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+)
+for commands in (experiments, pages, training, upkeep):
+    app.add_typer(commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Find which handwritten pages share a writer. To see it work, run `writer-features demo`."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    log = logging.getLogger("writer_features")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="writer-features")
+    except WriterFeaturesError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -1,0 +1,161 @@
+"""Commands for researchers: demo, benchmark, fit, tune, encode and evaluate."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import writer_features as api
+from writer_features.cli.options import Data, Json, Labels, ModelFile, OutFolder, with_shared_options
+from writer_features.cli.output import show, show_json, skipped_lines, weights_line
+
+if TYPE_CHECKING:
+    from writer_features.stages.benchmark import Benchmark
+
+app = Typer()
+
+
+@app.command()
+@with_shared_options
+def demo(out: OutFolder = Path("out/demo"), json: Json = False, **options: Any) -> None:
+    """Run `benchmark` on generated handwriting. Needs no data."""
+    _show_benchmark(api.demo(out, **options), out, json)
+
+
+@app.command()
+@with_shared_options
+def benchmark(
+    data: Data,
+    out: OutFolder,
+    train: Annotated[Path | None, Option(metavar="DATA", help="The pages to fit on.")] = None,
+    model: Annotated[Path | None, Option("--model", metavar="MODEL", help="A file from `fit`.")] = None,
+    protocol: Annotated[
+        str | None, Option(metavar="NAME", help="Of a known dataset: paper, official, or all for every page as it is.")
+    ] = None,
+    labels: Labels = "auto",
+    strict: Annotated[bool, Option("--strict", help="No adapting to the test pages, and no re-ranking.")] = False,
+    distances: Annotated[bool, Option("--distances", help="Also write the final ranking as distances.csv.")] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Score each source and their fusion, leave-one-out, and write a report.
+
+    Without --train or --model, it fits on the data's training split, or else by cross-validation.
+    """
+    result = api.benchmark(
+        data,
+        train=train,
+        model=model,
+        protocol=protocol,
+        labels=labels,
+        strict=strict,
+        out=out,
+        distances=distances,
+        **options,
+    )
+    _show_benchmark(result, out, json)
+
+
+@app.command()
+@with_shared_options
+def fit(
+    data: Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    labels: Labels = "auto",
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Fit codebooks, whitening and fusion weights.
+
+    Labels are optional. Those of a plain folder count only with --labels folders or --labels names.
+    """
+    model = api.fit(data, out=out, labels=labels, **options)
+    if json:
+        show_json({"model": out, "weights": model.weights, "writers": len(model.writers), "skipped": model.skipped})
+    else:
+        show(*skipped_lines(model.skipped), f"Weights: {weights_line(model.weights)}", f"Model: {out}")
+
+
+@app.command()
+@with_shared_options
+def tune(
+    data: Data,
+    model: ModelFile,
+    out: Annotated[
+        Path | None, Option(metavar="MODEL", help="Save the tuned model. Without it, nothing is written.")
+    ] = None,
+    labels: Labels = "auto",
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Search the fusion weights on a grid, and show all of it."""
+    from writer_features.report.tables import plain_table
+
+    tuned = api.tune(data, model, out=out, labels=labels, **options)
+    assert tuned.grid is not None
+    grid = sorted(zip(tuned.grid.mean_ap.tolist(), tuned.grid.weights.tolist(), strict=True))
+    if json:
+        points = [{"weights": dict(zip(tuned.weights, weights, strict=True)), "map": score} for score, weights in grid]
+        show_json(
+            {"model": out, "weights": tuned.weights, "map": grid[-1][0], "grid": points, "skipped": tuned.skipped}
+        )
+    else:
+        rows = [[f"{number:.2f}" for number in (*weights, score)] for score, weights in grid]
+        best = f"Best: {weights_line(tuned.weights)}. mAP {grid[-1][0]:.2f}; equal weights {tuned.grid.mean_ap[0]:.2f}"
+        saved = f"Model: {out}" if out else "Nothing was written. Give --out to keep these weights."
+        show(plain_table([*tuned.weights, "mAP"], rows, labels=0), "", *skipped_lines(tuned.skipped), best, saved)
+
+
+@app.command()
+@with_shared_options
+def encode(
+    data: Data,
+    model: ModelFile,
+    out: Annotated[Path, Option(metavar="FILE.npz", help="Holds `names`, the fused `vectors`, and an array a source.")],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Write the vectors of every page."""
+    encoding = api.encode(data, model, out=out, **options)
+    pages, length = encoding.vectors.shape
+    if json:
+        show_json({"file": out, "pages": pages, "dimensions": length, "skipped": encoding.skipped})
+    else:
+        show(*skipped_lines(encoding.skipped), f"Vectors, {pages} × {length}: {out}")
+
+
+@app.command()
+def evaluate(
+    distances: Annotated[Path, Argument(metavar="DISTANCES", help="Rows of name,d1,…,dN.")],
+    labels: Annotated[
+        Path, Argument(metavar="LABELS", help="Rows of name,writer; or a manifest, or the pages' folder.")
+    ],
+    against: Annotated[Path | None, Option(metavar="DISTANCES", help="A second file, for a paired test.")] = None,
+    json: Json = False,
+) -> None:
+    """Score anyone's distance file with the same metrics."""
+    from writer_features.report.tables import caption, evaluation_table
+
+    evaluation = api.evaluate(distances, labels, against=against)
+    if json:
+        show_json({**evaluation.table.rows[0].scores, **asdict(evaluation)})
+    else:
+        show(caption(evaluation.table), evaluation_table(evaluation))
+
+
+def _show_benchmark(result: "Benchmark", out: Path, json: bool) -> None:
+    from writer_features.report.results import as_data
+    from writer_features.report.tables import caption, citations, terminal_table
+
+    if json:
+        show_json({**as_data(result), "report": out / "report.html"})
+        return
+    show("", result.title + " (partial)" * result.partial)
+    for table in result.tables:
+        cited = [f"In brackets: {'; '.join(names)}"] if (names := citations(table)) else []
+        show("", caption(table), terminal_table(table), *cited)
+    weights = [f"* Weights: {weights_line(model.weights)}" for model in result.models] * (
+        "*" in result.tables[-1].final.method
+    )
+    show("", *weights, *skipped_lines(result.skipped), f"Report: {out / 'report.html'}")

@@ -1,0 +1,67 @@
+"""The arguments and options that commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+PANEL = "Settings and resources"
+
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A folder of pages, a CSV manifest, or a known dataset.", show_default=False)
+]
+ModelFile = Annotated[Path, Option("--model", metavar="MODEL", help="A file from `fit`.", show_default=False)]
+OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Labels = Annotated[
+    Literal["auto", "folders", "names", "none"],
+    Option(help="Where a plain folder's writers stand: `writer/page.png` or names like `017_2.tif`."),
+]
+Pipeline = Annotated[
+    str | None, Option(metavar="NAME_OR_FILE", help="A recipe such as jain2014, or a YAML file.", rich_help_panel=PANEL)
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one setting. May be repeated.", rich_help_panel=PANEL),
+]
+CacheFolder = Annotated[
+    Path | None, Option("--cache", metavar="DIR", help="Where the stage cache is.", rich_help_panel=PANEL)
+]
+
+
+def _shared(
+    pipeline: Pipeline = None,
+    assignments: Assignments = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Worker processes. Default: all cores.", rich_help_panel=PANEL)
+    ] = None,
+    cache: CacheFolder = None,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"] | None, Option(help="Where networks run.", rich_help_panel=PANEL)
+    ] = None,
+    fail_fast: Annotated[
+        bool, Option("--fail-fast", help="Stop at a bad page, and do not skip it.", rich_help_panel=PANEL)
+    ] = False,
+) -> dict[str, Any]:
+    from writer_features.recipes import parse_overrides
+
+    overrides = parse_overrides(assignments or []) | ({"device": device} if device else {})
+    return {"pipeline": pipeline, "overrides": overrides, "jobs": jobs, "cache": cache, "fail_fast": fail_fast}
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options, which reach its `**options` as the API takes them."""
+    shared = inspect.signature(_shared).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        options = _shared(**{name: given.pop(name) for name in shared})
+        command(**given, **options)
+
+    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in [*own, *shared.values()]}
+    return run

@@ -1,0 +1,28 @@
+"""Results on standard output."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+
+from rich.console import Console, RenderableType
+
+PIPE_WIDTH = 200  # In a file, a table should not wrap.
+
+
+def show(*parts: RenderableType) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)
+    for part in parts:
+        console.print(part, soft_wrap=isinstance(part, str))
+
+
+def show_json(data: object) -> None:
+    print(json.dumps(data, indent=2, default=str))
+
+
+def skipped_lines(skipped: Mapping[str, str]) -> Sequence[str]:
+    heading = [f"Skipped {len(skipped)} {'page' if len(skipped) == 1 else 'pages'}:"] if skipped else []
+    return heading + [f"  {name}: {reason}" for name, reason in skipped.items()]
+
+
+def weights_line(weights: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items())
