@@ -18,12 +18,18 @@ class Section(BaseModel):
 
 
 class Preparation(Section):
-    binarizer: Literal["otsu", "sauvola", "unet"] = "otsu"
-    """otsu, sauvola, or unet (needs the extra `deep`)."""
+    binarizer: Literal["adaptive", "otsu", "sauvola", "unet"] = "adaptive"
+    """adaptive, otsu, sauvola, or unet (needs the extra `deep`)."""
     unet_weights: File | None = None
     """A file from `train unet`. null: the weights that ship with the package."""
     scale: Annotated[float, Field(ge=0.05, le=4)] = 1
-    """Resize every page by this factor."""
+    """Resize every page by this factor first."""
+    clean: bool = True
+    """Erase borders, rules, grids, pictures and dust."""
+    straighten: bool = True
+    """Turn the lines of writing level. Slant is kept."""
+    size: Annotated[float, Field(ge=8, le=100)] | None = 20
+    """Resize each page so that its letters are about this many pixels high. null: keep its size."""
 
 
 class Kas(Section):

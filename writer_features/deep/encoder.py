@@ -1,5 +1,6 @@
 """A ResNet with one of the three poolings, optionally behind the U-Net."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import timm
@@ -14,6 +15,7 @@ from writer_features.deep.unet import UNet
 from writer_features.errors import ModelError
 
 TEN_CHANNELS, CODEWORDS = 128, 32
+FILTER_LENGTH = 0.7
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -67,4 +69,22 @@ def _backbone(options: settings.Encoder) -> nn.Module:
             backbone.load_state_dict({name: tensor for name, tensor in tensors.items() if not name.startswith("fc.")})
         except (OSError, SafetensorError, RuntimeError) as error:
             raise ModelError(f"{options.imagenet} is no safetensors file of {options.backbone}'s weights.") from error
+    return _rescale_filters(backbone)
+
+
+@torch.no_grad()
+def _rescale_filters(backbone: nn.Module) -> nn.Module:
+    """The same function from filters of the usual size, for which the paper's learning rates were chosen.
+
+    timm's `a1` filters are about ten times larger, and Adam would move them ten times more slowly.
+    """
+    for convolution, norm in pairwise(backbone.modules()):
+        if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            assert norm.running_mean is not None and norm.running_var is not None
+            factor = (FILTER_LENGTH / convolution.weight.flatten(1).norm(dim=1).mean()).clamp(max=1)
+            before = norm.running_var + norm.eps
+            convolution.weight *= factor
+            norm.running_mean *= factor
+            norm.running_var *= factor**2
+            norm.weight *= ((norm.running_var + norm.eps) / before).sqrt() / factor
     return backbone

@@ -19,11 +19,16 @@ class Contours:
     starts: np.ndarray  # (outlines + 1,) outline i is points[starts[i]:starts[i + 1]]
     components: np.ndarray  # (outlines,) ascending; a hole has the number of the ink around it
 
-    def __getitem__(self, outline: int) -> np.ndarray:
-        return self.points[self.starts[outline] : self.starts[outline + 1]]
+    @cached_property
+    def outer(self) -> np.ndarray:
+        """Which outlines are no holes."""
+        return np.diff(self.components, prepend=-1) > 0
 
-    def __len__(self) -> int:
-        return len(self.components)
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """(outlines, 4) left, top, width and height."""
+        low, high = (extreme.reduceat(self.points, self.starts[:-1]) for extreme in (np.minimum, np.maximum))
+        return np.hstack([low, high - low + 1])
 
     @cached_property
     def directions(self) -> np.ndarray:
@@ -47,7 +52,7 @@ def trace(ink: np.ndarray) -> Contours:
         return Contours(np.empty((0, 2), np.int32), np.zeros(1, int), np.empty(0, int))
     parents = hierarchy.reshape(-1, 4)[kept, 3]
     components = np.where(parents < 0, kept, parents)
-    order = np.argsort(components, kind="stable")
+    order = np.lexsort([parents, components])
     points = np.concatenate([outlines[index] for index in kept[order]]).reshape(-1, 2)
     return Contours(points, np.r_[0, np.cumsum(lengths[kept[order]])], components[order])
 

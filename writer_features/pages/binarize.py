@@ -32,13 +32,80 @@ def sauvola(grey: np.ndarray, *, window: int = 51, k: float = 0.2) -> np.ndarray
     return (grey <= threshold).view(np.uint8) * np.uint8(255)
 
 
+def adaptive(grey: np.ndarray) -> np.ndarray:
+    """The default: thresholds from the stroke edges nearby, on a page with its background divided out.
+
+    It builds on Lu, Su & Tan (2010). Windows follow the stroke width, so there is nothing to set. Stains
+    and bleed-through have soft edges, and so yield no threshold. A page of two grey levels is kept as it is.
+    """
+    if np.count_nonzero(cv2.calcHist([grey], [0], None, [256], [0, 256])) <= 2:
+        return otsu(grey)
+    smooth = cv2.GaussianBlur(grey, (5, 5), 0.6)
+    width = _rough_stroke_width(smooth)
+    depth = _depth(smooth, max(3.5 * width, 11))
+    level = _otsu_level(depth)
+    if not _stands_out(depth, level):
+        return np.zeros_like(grey)
+
+    dx, dy = cv2.spatialGradient(depth)
+    steepness = cv2.convertScaleAbs(cv2.magnitude(dx.astype(np.float32), dy.astype(np.float32)), alpha=0.25)
+    sharp = 4 * _otsu_level(steepness)
+    weights = steepness & cv2.Canny(dx, dy, 0.7 * sharp, 1.7 * sharp, L2gradient=True)
+    window = (max(3, int(1.3 * width) | 1),) * 2
+    edges = cv2.boxFilter(weights, cv2.CV_32F, window)
+    at_edges = cv2.boxFilter(cv2.multiply(weights, depth, dtype=cv2.CV_16U), cv2.CV_32F, window)
+    threshold = cv2.divide(at_edges, cv2.max(edges, 1e-3), scale=0.82, dtype=cv2.CV_8U)
+    ink = ((edges > sharp / 200) & (depth > cv2.max(threshold, 0.45 * level))) | (depth > min(1.5 * level, 250))
+    return _keep_crisp(ink.view(np.uint8), steepness)
+
+
+def _depth(grey: np.ndarray, window: float) -> np.ndarray:
+    """How much darker each pixel is than the paper around it, in 255ths. What is wider than `window` is paper."""
+    paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((int(window) | 1,) * 2, np.uint8))
+    # In a dark border, noise would be a large share of the little light there is.
+    dimmest = max(0.35 * float(np.percentile(paper[::8, ::8], 75)), 1)
+    return cv2.divide(cv2.subtract(paper, grey), cv2.max(paper, dimmest), scale=255)
+
+
+def _otsu_level(values: np.ndarray) -> float:
+    return max(cv2.threshold(values[::2, ::2], 0, 255, cv2.THRESH_OTSU)[0], 1)
+
+
+def _rough_stroke_width(grey: np.ndarray) -> float:
+    depth = _depth(grey, max(41, grey.size**0.5 / 60))
+    ink = (depth > _otsu_level(depth)).view(np.uint8)
+    return 2 * cv2.countNonZero(ink) / max(cv2.countNonZero(_rim(ink)), 1)
+
+
+def _stands_out(depth: np.ndarray, level: float) -> bool:
+    """On a blank page, Otsu's level merely splits the grain in two."""
+    sample = depth[::2, ::2]
+    ink, paper = sample[sample > level], sample[sample <= level]
+    return len(ink) > 0 and len(paper) > 0 and ink.mean() - paper.mean() > max(LEAST_CONTRAST, 3.3 * paper.std())
+
+
+def _rim(ink: np.ndarray) -> np.ndarray:
+    return ink - cv2.erode(ink, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+
+
+def _keep_crisp(ink: np.ndarray, steepness: np.ndarray) -> np.ndarray:
+    """Drop the components whose rims are far softer than the writing's."""
+    count, labels = cv2.connectedComponents(ink)
+    rim = np.flatnonzero(_rim(ink).view(bool))
+    owners = labels.take(rim)
+    crispness = np.bincount(owners, steepness.take(rim), count) / np.maximum(np.bincount(owners, minlength=count), 1)
+    kept = crispness > (0.44 * np.median(crispness[owners]) if len(rim) else 0)
+    return (kept * np.uint8(255)).take(labels)
+
+
 def has_light_writing(grey: np.ndarray) -> bool:
     """Whether the strokes are lighter than their ground, as on a negative.
 
-    Strokes are what a median filter removes, so borders and shadows have no say.
+    Among strokes, the mean lies nearer to the ground than to the ink. Borders and shadows are too wide
+    to count as strokes, and have no say.
     """
-    step = max(1, round((grey.size / 250_000) ** 0.5))
+    step = max(1, round((grey.size / 80_000) ** 0.5))
     sample = np.ascontiguousarray(grey[::step, ::step])
-    window = max(15, min(sample.shape) // 16 | 1)
-    detail = sample.astype(np.float32) - cv2.medianBlur(sample, window)
-    return float(np.vdot(detail, np.abs(detail))) > 0
+    window = np.ones((max(15, int(sample.size**0.5 / 5) | 1),) * 2, np.uint8)
+    light, dark = (cv2.morphologyEx(sample, way, window).astype(np.float32) for way in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN))
+    return float(np.vdot(light + dark - 2 * sample.astype(np.float32), light - dark)) > 0

@@ -7,18 +7,19 @@ import cv2
 import numpy as np
 
 from writer_features.descriptors.contours import Contours, trace
-from writer_features.errors import PageError
 from writer_features.pages.scan import Scan
 
 FINGERPRINT_SIDE = 32
-FEWEST_CONTOUR_POINTS = 150
+MARGIN = 24
+SOFTNESS = 0.5  # Pixels of blur after resampling.
 
 
 @dataclass(frozen=True)
 class Ink:
     coverage: np.ndarray  # uint8, 255 where a pixel is all ink
-    to_image: np.ndarray  # (2, 3) affine map from these pixels to those of the image file
+    to_image: np.ndarray  # (3, 3) affine map from these pixels to those of the image file
     scan: Scan
+    letters: float  # Roughly how many there are.
 
     @cached_property
     def contours(self) -> Contours:
@@ -26,12 +27,13 @@ class Ink:
 
     def locate(self, positions: np.ndarray) -> np.ndarray:
         """(n, 2) positions on the ink, as x and y in the image file."""
-        return positions @ self.to_image[:, :2].T + self.to_image[:, 2]
+        return positions @ self.to_image[:2, :2].T + self.to_image[:2, 2]
 
     def fingerprint(self) -> np.ndarray:
         """A unit vector that copies of an image share, even resized or recompressed, and other pages do not."""
         left, top, width, height = cv2.boundingRect(self.contours.points)
         writing = self.coverage[top : top + height, left : left + width]
+        writing = writing[:: max(1, height // 256), :: max(1, width // 512)]
         small = cv2.resize(writing, (FINGERPRINT_SIDE,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
         # Lines and columns are common to many pages. What is left is where the words fall.
         small -= small.mean(axis=0)
@@ -46,10 +48,23 @@ def resize(image: np.ndarray, scale: float) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
-def make_ink(scan: Scan, binary: np.ndarray, *, scale: float = 1) -> Ink:
-    """The ink of a binarized scan, resized by `scale`."""
-    x, y = scan.origin
-    ink = Ink(resize(scan.within_text(binary), scale), np.array([[1 / scale, 0, x], [0, 1 / scale, y]]), scan)
-    if len(ink.contours.points) < FEWEST_CONTOUR_POINTS:
-        raise PageError("no writing found: the page is blank")
-    return ink
+def resample(ink: np.ndarray, contours: Contours, scale: float, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ink turned back by `degrees`, resized and cropped to the writing, and the (3, 3) map back from it.
+
+    Every page leaves equally sharp, whatever its resolution was.
+    """
+    forward = np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, scale), [0, 0, 1]])
+    placed = forward[:2, :2] @ contours.points.T
+    forward[:2, 2] = MARGIN - placed.min(axis=1)
+    shrunk = resize(ink, min(1, 2 * scale))
+    shrink = scaling(ink, shrunk)
+    step = scale / shrink[0, 0]
+    soft = cv2.GaussianBlur(shrunk, (0, 0), max(SOFTNESS / step, 0.5))
+    size = np.ceil(np.ptp(placed, axis=1) + 2 * MARGIN).astype(int).tolist()
+    return cv2.warpAffine(soft, (forward @ np.linalg.inv(shrink))[:2], size), np.linalg.inv(forward)
+
+
+def scaling(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The (3, 3) map of pixel centres that `resize` made."""
+    y, x = np.divide(after.shape[:2], before.shape[:2])
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

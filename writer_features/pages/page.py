@@ -17,6 +17,7 @@ class Page:
     layout: Path | None = None  # XML that outlines the handwriting.
     form: bool = False  # Whether there may be printed text above and below the handwriting.
     half: int | None = None  # 0 or 1, for the first or second half of the writing.
+    alteration: int | None = None  # The seed of an altered copy.
 
     def halves(self) -> list["Page"]:
         return [replace(self, name=f"{self.name}#half{half + 1}", half=half) for half in (0, 1)]

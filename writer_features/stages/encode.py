@@ -28,11 +28,12 @@ class Encoded:
     pages: list[Page]
     keys: list[str]  # Of their contents. Sorting by these is an order that no file name affects.
     fingerprints: np.ndarray
+    letters: np.ndarray
     vectors: Vectors
 
     def take(self, rows: np.ndarray) -> "Encoded":
         pages, keys = [self.pages[row] for row in rows], [self.keys[row] for row in rows]
-        return Encoded(pages, keys, self.fingerprints[rows], {name: v[rows] for name, v in self.vectors.items()})
+        return Encoded(pages, keys, self.fingerprints[rows], self.letters[rows], {name: v[rows] for name, v in self.vectors.items()})
 
 
 def content_keys(pages: Sequence[Page], run: Run) -> dict[Page, str]:
@@ -42,7 +43,7 @@ def content_keys(pages: Sequence[Page], run: Run) -> dict[Page, str]:
         try:
             image = file_digest(page.image) if isinstance(page.image, Path) else page.image
             layout = page.layout and file_digest(page.layout)
-            keys[page] = digest(image, page.frame, layout, page.form, page.half)
+            keys[page] = digest(image, page.frame, layout, page.form, page.half, page.alteration)
         except OSError as error:
             run.skip(page, PageError(f"cannot be read: {error.strerror}"))
     return keys
@@ -90,7 +91,7 @@ def encode_with_each(
     columns = table.columns if usable.all() else {name: column[usable] for name, column in table.columns.items()}
     kept = [page for page, fine in zip(keys, usable, strict=True) if fine]
     return [
-        Encoded(kept, [keys[page] for page in kept], columns["fingerprint"], {s: columns[n] for s, n in names.items()})
+        Encoded(kept, [keys[page] for page in kept], columns["fingerprint"], columns["letters"], {s: columns[n] for s, n in names.items()})
         for names in chosen
     ]
 
@@ -115,7 +116,7 @@ def _encode_page(page: Page, key: str, encoders: Mapping[str, Encoder], settings
                 descriptors[source_name] = describe(ink, source, settings)
             vectors[name] = codebook.encode(descriptors[source_name], backend=settings.codebook.backend)
         cache.write("vectors", key + name, {"vector": vectors[name]})
-    facts = {"fingerprint": ink.fingerprint()}
+    facts = {"fingerprint": ink.fingerprint(), "letters": np.array(ink.letters)}
     cache.write("pages", key, facts)
     return vectors | facts
 

@@ -1,30 +1,74 @@
 """From a page to its ink, as the settings ask."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
-from writer_features.errors import ModelError
-from writer_features.pages.binarize import otsu, sauvola
-from writer_features.pages.ink import Ink, make_ink
+from writer_features.descriptors.contours import Contours, trace
+from writer_features.errors import ModelError, PageError
+from writer_features.pages.alterations import alter
+from writer_features.pages.binarize import adaptive, otsu, sauvola
+from writer_features.pages.clutter import remove_solids, remove_strays
+from writer_features.pages.geometry import skew, writing_size
+from writer_features.pages.ink import Ink, resample, resize, scaling
 from writer_features.pages.page import Page
+from writer_features.pages.rules import remove_rules
 from writer_features.pages.scan import Scan, load_scan
 from writer_features.settings import SHIPPED_UNET, Settings
 from writer_features.stages.cache import digest, file_digest
 
+MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized. Descriptors see four times as many at most.
+FEWEST_CONTOUR_POINTS = 150
+OUTLINE_PER_LETTER = 6.5  # In writing sizes.
+SIZE_ERROR, SKEW_ERROR = 0.08, 1.0  # How far off an altered copy is measured, as a share and in degrees.
 
-def prepare(page: Page, settings: Settings) -> Ink:
-    scan = load_scan(page)
-    return make_ink(scan, binarize_scan(scan, settings), scale=settings.prepare.scale)
+
+def prepare(page: Page, settings: Settings, steps: dict[str, np.ndarray] | None = None) -> Ink:
+    """`steps` collects the ink as each step leaves it."""
+    options, scan = settings.prepare, load_scan(page)
+    steps = {} if steps is None else steps
+    reduction = min(options.scale, math.sqrt(MOST_PIXELS / scan.grey.size) if options.size else math.inf)
+    ink = binarize_scan(scan, settings, reduction)
+    steps["binarized"] = ink = ink if scan.text is None else ink & resize(scan.text, reduction)
+    to_image = np.array([[1, 0, scan.origin[0]], [0, 1, scan.origin[1]], [0, 0, 1]]) @ scaling(ink, scan.grey)
+    ink, contours, size = _clean_and_measure(ink, options.clean)
+    steps["cleaned"] = ink
+
+    size_error, skew_error = 1.0, 0.0
+    if page.alteration is not None:
+        rng = np.random.default_rng(page.alteration)
+        ink, contours, size = _clean_and_measure(alter(ink, size, rng), options.clean)
+        size_error, skew_error = np.exp(rng.normal(0, SIZE_ERROR)), rng.normal(0, SKEW_ERROR)
+    letters = len(contours.points) / size / OUTLINE_PER_LETTER
+    if options.size or options.straighten:
+        scale = min((options.size or size) / size * size_error, math.sqrt(4 * MOST_PIXELS / ink.size))
+        ink, back = resample(ink, contours, scale, (skew(contours, size) if options.straighten else 0) + skew_error)
+        steps["normalized"], to_image = ink, to_image @ back
+    prepared = Ink(ink, to_image, scan, letters)
+    _check_not_blank(prepared.contours)
+    return prepared
 
 
-def binarize_scan(scan: Scan, settings: Settings) -> np.ndarray:
+def binarize_scan(scan: Scan, settings: Settings, scale: float = 1) -> np.ndarray:
     """uint8, with the ink at 255."""
     if settings.prepare.binarizer == "unet":
         from writer_features.deep.unet import binarize
 
-        return binarize(scan.colour(), settings.prepare.unet_weights, settings.device)
-    return {"otsu": otsu, "sauvola": sauvola}[settings.prepare.binarizer](scan.grey)
+        return binarize(resize(scan.colour(), scale), settings.prepare.unet_weights, settings.device)
+    method = {"adaptive": adaptive, "otsu": otsu, "sauvola": sauvola}[settings.prepare.binarizer]
+    return method(resize(scan.grey, scale))  # type: ignore[operator]
+
+
+def _clean_and_measure(ink: np.ndarray, clean: bool) -> tuple[np.ndarray, Contours, float]:
+    ink, contours = remove_strays(remove_rules(remove_solids(ink))) if clean else (ink, trace(ink))
+    _check_not_blank(contours)
+    return ink, contours, writing_size(ink, contours)
+
+
+def _check_not_blank(contours: Contours) -> None:
+    if len(contours.points) < FEWEST_CONTOUR_POINTS:
+        raise PageError("no writing found: the page is blank")
 
 
 def weights_digests(settings: Settings) -> dict[str, str]:
