@@ -7,3 +7,4 @@ surf: {threshold: 100, octaves: 4, upright: true}
 cgd: {longest_run: 3, narrowest: 1.5}
 codebook: {gaussians: 64, pca: 128}
 fusion: {weights: tuned, steps: 20}
+whitening: {enabled: false}

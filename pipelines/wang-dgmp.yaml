@@ -5,3 +5,4 @@ prepare: {binarizer: otsu, clean: false, straighten: false, size: null}
 network: {backbone: resnet50.a1_in1k, pooling: dgmp, unet: none, patch: 400, stride: 256, edges: 2000}
 train:
   writer: {writers: 7, patches: 3, crop: 300, margin: 0.1, epochs: 80, rate: 1.0e-5, weight_decay: 1.0e-3}
+whitening: {enabled: false}

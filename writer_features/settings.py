@@ -28,14 +28,14 @@ class Preparation(Section):
     """Erase borders, rules, grids, pictures and dust."""
     straighten: bool = True
     """Turn the lines of writing level. Slant is kept."""
-    size: Annotated[float, Field(ge=8, le=100)] | None = 20
+    size: Annotated[float, Field(ge=8, le=100)] | None = 28
     """Resize each page so that its letters are about this many pixels high. null: keep its size."""
 
 
 class Kas(Section):
     k: int = Field(3, ge=1, le=12)
     """Adjacent segments in a run."""
-    tolerances: tuple[Positive, ...] = Field((1, 2, 4), min_length=1)
+    tolerances: tuple[Positive, ...] = Field((1, 1.5, 2.5), min_length=1)
     """How far, in pixels, a polygon may stray from the outline. Each value adds a polygon."""
     form: Literal["directed", "slides", "ferrari"] = "directed"
     """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""
@@ -44,7 +44,7 @@ class Kas(Section):
 class Surf(Section):
     threshold: Positive = 100
     """The least Hessian response of a keypoint, on OpenCV's scale."""
-    octaves: int = Field(4, ge=1, le=6)
+    octaves: int = Field(1, ge=1, le=6)
     """Doublings of the filter size."""
     upright: bool = True
     """false turns each window to its dominant gradient, which discards slant."""
@@ -55,6 +55,17 @@ class Cgd(Section):
     """Adjacent pieces that may form one character."""
     narrowest: Positive = 1.5
     """The least distance between cuts, in stroke widths."""
+
+
+class Window(Section):
+    window: float = Field(32, ge=8, le=400)
+    """Side of the square that is described, in pixels."""
+    step: Count = 4
+    """Contour points from one square to the next."""
+
+
+class Detail(Window):
+    window: float = Field(18, ge=8, le=400)
 
 
 class Encoder(Section):
@@ -94,10 +105,25 @@ class Codebooks(Section):
     """What computes Fisher vectors: numpy or cyvlfeat."""
 
 
+class Whitening(Section):
+    enabled: bool = True
+    """Damp the directions in which the training pages vary. The three strengths follow."""
+    between: float = Field(3, ge=0)
+    """For the differences between writers: what many share tells little."""
+    within: float = Field(40, ge=0)
+    """For the differences between pages of one writer, such as their language."""
+    altered: float = Field(10, ge=0)
+    """For the differences between a page and its copy by another pen or scanner."""
+    copies: int = Field(200, ge=0, le=2000)
+    """Altered copies to make, at most."""
+    pages: int = Field(800, ge=4, le=4000)
+    """Pages that the whitening and the fusion weights learn from, at most."""
+
+
 class Fusion(Section):
     weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = "tuned"
     """tuned (on the training pages), equal, or a weight for each source: {kas: 1, surf: 1, cgd: 2}."""
-    steps: int = Field(20, ge=1, le=100)
+    steps: int = Field(10, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
 
 
@@ -161,7 +187,7 @@ class Training(Section):
 
 
 class Settings(Section):
-    sources: tuple[str, ...] = Field(("kas", "surf", "cgd"), min_length=1)
+    sources: tuple[str, ...] = Field(("kas", "surf", "cgd", "detail", "window"), min_length=1)
     """What is fused. Each has a section below. Leave surf out where its patent is a concern."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Decides every random choice."""
@@ -179,10 +205,16 @@ class Settings(Section):
     """Source: SURF."""
     cgd: Cgd = Cgd()
     """Source: contour gradients of character-like pieces."""
+    detail: Detail = Detail()
+    """Source: contour gradients in small windows all along the outlines."""
+    window: Window = Window()
+    """Source: the same in windows the size of a letter."""
     network: Network = Network()
     """Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`)."""
     codebook: Codebooks = Codebooks()
     """From local descriptors to a Fisher vector."""
+    whitening: Whitening = Whitening()
+    """What the model learns to ignore."""
     fusion: Fusion = Fusion()
     """How much each source counts."""
     train: Training = Training()

@@ -32,9 +32,9 @@ class Contours:
 
     @cached_property
     def directions(self) -> np.ndarray:
-        """The gradient's direction at each point, in turns from 0 to 1: 0 faces right, 0.25 down."""
+        """The direction away from the ink at each point, in turns from 0 to 1: 0 is right, 0.25 down."""
         along = _tangents(self.points, self.starts)
-        turns = np.arctan2(-along[0], along[1]) * np.float32(0.5 / np.pi)
+        turns = np.arctan2(along[0], -along[1]) * np.float32(0.5 / np.pi)
         return turns + (turns < 0)
 
 

@@ -9,6 +9,7 @@ from writer_features.descriptors.contours import Contours
 from writer_features.descriptors.features import LocalFeatures
 
 FINE = 3  # Votes are collected on a lattice this many times finer than a window's cells.
+MOST_WINDOWS = 20_000  # On a page. The step grows to keep to this.
 
 
 def dense_contour_gradients(contours: Contours, *, window: float = 32, step: int = 8) -> LocalFeatures:
@@ -21,6 +22,7 @@ def dense_contour_gradients(contours: Contours, *, window: float = 32, step: int
     >>> dense_contour_gradients(trace(square), step=10).descriptors.shape
     (8, 128)
     """
+    step = max(step, -(-len(contours.points) // MOST_WINDOWS))
     reach = FINE * GRID // 2 + 1
     on_lattice = contours.points * np.float32(FINE * GRID / window) + np.float32(reach)
     width, height = (int(on_lattice[:, axis].max(initial=0)) + reach + 1 for axis in (0, 1))

@@ -5,12 +5,15 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from writer_features.descriptors.contours import Contours, trace
 from writer_features.pages.scan import Scan
 
 FINGERPRINT_SIDE = 32
 MARGIN = 24
+MOST_AREA = 8_000_000  # Pixels after resampling: some 2,000 letters, past which more add nothing.
+GRID = 64
 SOFTNESS = 0.5  # Pixels of blur after resampling.
 
 
@@ -55,6 +58,7 @@ def resample(ink: np.ndarray, contours: Contours, scale: float, degrees: float) 
     """
     forward = np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, scale), [0, 0, 1]])
     placed = forward[:2, :2] @ contours.points.T
+    placed = placed[:, _fullest_part(placed)]
     forward[:2, 2] = MARGIN - placed.min(axis=1)
     shrunk = resize(ink, min(1, 2 * scale))
     shrink = scaling(ink, shrunk)
@@ -62,6 +66,19 @@ def resample(ink: np.ndarray, contours: Contours, scale: float, degrees: float) 
     soft = cv2.GaussianBlur(shrunk, (0, 0), max(SOFTNESS / step, 0.5))
     size = np.ceil(np.ptp(placed, axis=1) + 2 * MARGIN).astype(int).tolist()
     return cv2.warpAffine(soft, (forward @ np.linalg.inv(shrink))[:2], size), np.linalg.inv(forward)
+
+
+def _fullest_part(points: np.ndarray) -> np.ndarray:
+    """Which of the (2, n) points lie in the rectangle of `MOST_AREA` that holds the most."""
+    extent = np.ptp(points, axis=1) + 1
+    if extent.prod() <= MOST_AREA:
+        return np.ones(points.shape[1], bool)
+    cells = ((points - points.min(axis=1, keepdims=True)) * (GRID / extent[:, None])).astype(int)
+    counts = np.bincount(cells[1] * GRID + cells[0], minlength=GRID**2).reshape(GRID, GRID)
+    span = max(1, int(GRID * (MOST_AREA / extent.prod()) ** 0.5))
+    held = sliding_window_view(counts, (span, span)).sum(axis=(2, 3))
+    corner = np.array(np.unravel_index(held.argmax(), held.shape))[::-1, None]
+    return ((corner <= cells) & (cells < corner + span)).all(axis=0)
 
 
 def scaling(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -50,7 +50,8 @@ def read_pixels(path: Path, frame: int = 0, *, colour: bool = False) -> np.ndarr
             import pillow_heif
 
             pillow_heif.register_heif_opener()
-        with Image.open(path) as image:
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
+        with path.open("rb") as file, Image.open(file) as image:
             image.seek(frame)
             _check_size(*image.size)
             ImageOps.exif_transpose(image, in_place=True)

@@ -23,8 +23,16 @@ def remove_rules(ink: np.ndarray) -> np.ndarray:
     if height >= length / 2 or cleaned is not ink:
         upright = cv2.transpose(cleaned)
         if (without := _remove_horizontal(upright, min(length, 0.9 * height))) is not upright:
-            return cv2.transpose(without)
-    return cleaned
+            cleaned = cv2.transpose(without)
+    return ink if cleaned is ink else _drop_crumbs(cleaned, ink - cleaned)
+
+
+def _drop_crumbs(ink: np.ndarray, erased: np.ndarray) -> np.ndarray:
+    """Where two rules crossed, a dot is left. It lies wholly beside what was erased."""
+    count, labels = cv2.connectedComponents(ink)
+    kept = np.zeros(count, np.uint8)
+    kept[labels[ink > cv2.dilate(erased, np.ones((9, 9), np.uint8))]] = 255
+    return kept.take(labels)
 
 
 def _remove_horizontal(ink: np.ndarray, length: float) -> np.ndarray:
@@ -35,9 +43,11 @@ def _remove_horizontal(ink: np.ndarray, length: float) -> np.ndarray:
         return ink
     thick = cv2.dilate(ink[:, : count * strip], np.ones((3, 1), np.uint8))
     dashes = cv2.resize(thick, (count, len(ink)), interpolation=cv2.INTER_AREA) > 225
+    strips, rows = np.divmod(np.flatnonzero(dashes.T), len(ink))
     cleaned = ink
     for first in sorted({*range(0, count - STRIPS, STRIPS // 2), count - STRIPS}):
-        votes = _vote(*np.nonzero(dashes[:, first : first + STRIPS]), len(ink), int(STEEPEST * strip * STRIPS / 4))
+        own = slice(*np.searchsorted(strips, [first, first + STRIPS]))
+        votes = _vote(rows[own], strips[own] - first, len(ink), int(STEEPEST * strip * STRIPS / 4))
         best = votes.max(axis=0)
         for row in np.flatnonzero(best >= 0.7 * STRIPS):
             if best[row] == best[max(0, row - 3) : row + 4].max():
@@ -84,11 +94,12 @@ def _runs_along(ink: np.ndarray, middle: float, row: int, slope: float, reach: i
 
 def _thickness(runs: np.ndarray, strip: int) -> int:
     """The greatest height of the bare rule, or 0 if this is a line of dense writing: a rule's height is even."""
-    heights = runs[:, 2] - runs[:, 1]
-    usual = np.percentile(heights[heights > 0], 35) if heights.any() else 0
-    slack = max(1, usual / 4)
-    even = (heights > 0) & (np.abs(heights - usual) <= slack)
-    return int(usual + slack) if usual <= strip and even.mean() >= 0.35 else 0
+    counts = np.bincount(runs[:, 2] - runs[:, 1])
+    counts[0] = 0
+    usual = int(np.searchsorted(counts.cumsum(), 0.35 * counts.sum()))
+    slack = max(1, usual // 4)
+    even = counts[max(0, usual - slack) : usual + slack + 1].sum()
+    return usual + slack if usual <= strip and even >= 0.35 * len(runs) else 0
 
 
 @njit(cache=True)

@@ -7,40 +7,54 @@ import numpy as np
 
 from writer_features.errors import DataError
 from writer_features.pages.page import Page
+from writer_features.recipes import load_settings
 from writer_features.retrieval.fusion import WeightGrid, search_weights
 from writer_features.retrieval.metrics import count_matches
 from writer_features.settings import Settings
 from writer_features.stages.codebooks import fit_codebooks
-from writer_features.stages.encode import Codebooks, Encoded, encode_pages
-from writer_features.stages.hygiene import label_pages
+from writer_features.stages.encode import encode_pages
 from writer_features.stages.model import Model
+from writer_features.stages.nuisance import Lessons, learn_whitening, matched_samples, with_altered_copies
 from writer_features.stages.prepare import weights_digests
 from writer_features.stages.run import Run
 
-MOST_TUNING_PAGES = 1200
+NO_RIVAL = -2  # Below any cosine.
 
 
 def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
     codebooks = fit_codebooks(pages, settings, run)
-    encoded = _by_content(encode_pages(pages, codebooks, settings, run))
-    grid = None
-    if settings.fusion.weights == "tuned" and len(settings.sources) > 1:
-        grid = _search(with_matches(encoded, codebooks, settings, run), settings)
-    writers = sorted({page.writer for page in encoded.pages if page.writer})
-    fingerprints = encoded.fingerprints.astype(np.float16)
-    weights = choose_weights(settings, grid)
+    encoded = encode_pages(pages, codebooks, settings, run)
+    tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
+    whitening, grid = {}, None
+    if tunes or settings.whitening.enabled:
+        lessons = matched_samples(encoded, codebooks, settings, run)
+        if settings.whitening.enabled:
+            lessons = with_altered_copies(lessons, codebooks, settings, run)
+            learned = run.map_threads(learn_whitening, [(lessons, source, settings) for source in settings.sources])
+            whitening = dict(zip(settings.sources, learned, strict=True))
+        if tunes:
+            grid = _search(lessons, settings, run)
     return Model(
-        settings, codebooks, weights, grid, writers, fingerprints, weights_digests(settings), dict(run.skipped)
+        settings=settings,
+        codebooks=codebooks,
+        whitening=whitening,
+        weights=choose_weights(settings, grid),
+        grid=grid,
+        writers=sorted({page.writer for page in encoded.pages if page.writer}),
+        fingerprints=encoded.fingerprints.astype(np.float16),
+        networks=weights_digests(settings),
+        skipped=dict(run.skipped),
     )
 
 
 def tune_model(pages: Sequence[Page], model: Model, run: Run) -> Model:
     """The model with the weights that serve these pages best. It counts them among its training pages."""
-    settings = model.settings.model_copy(
-        update={"fusion": model.settings.fusion.model_copy(update={"weights": "tuned"})}
-    )
-    encoded = _by_content(encode_pages(pages, model.codebooks, settings, run))
-    grid = _search(with_matches(encoded, model.codebooks, settings, run), settings)
+    settings = load_settings(model.settings, {"fusion.weights": "tuned"})
+    encoded = encode_pages(pages, model.codebooks, settings, run)
+    lessons = matched_samples(encoded, model.codebooks, settings, run)
+    if settings.whitening.enabled:
+        lessons = with_altered_copies(lessons, model.codebooks, settings, run)
+    grid = _search(lessons, settings, run)
     return replace(
         model,
         settings=settings,
@@ -61,26 +75,21 @@ def choose_weights(settings: Settings, grid: WeightGrid | None) -> dict[str, flo
     return dict(zip(settings.sources, (weights / weights.sum()).round(12).tolist(), strict=True))
 
 
-def with_matches(encoded: Encoded, codebooks: Codebooks, settings: Settings, run: Run) -> Encoded:
-    """Pages among which some share a writer: the labelled ones if they do, else the halves of all."""
-    writers, groups, _ = label_pages(encoded)
-    if count_matches(writers, groups).any() and len({page.writer for page in encoded.pages} - {None}) > 1:
-        return encoded.take(np.flatnonzero([page.writer is not None for page in encoded.pages]))
-    run.note("No two training pages are known to share a writer, so halves of pages stand in for such pairs.")
-    pages = [replace(page, writer=key, group=None) for page, key in zip(encoded.pages, encoded.keys, strict=True)]
-    halves = [half for page in pages[: MOST_TUNING_PAGES // 2] for half in page.halves()]
-    # A half with too little writing is no fault of the user's page.
-    return encode_pages(halves, codebooks, settings, Run(run.cache, run.jobs, quiet=True))
+def _search(lessons: Lessons, settings: Settings, run: Run) -> WeightGrid:
+    if not count_matches(lessons.writers, lessons.groups).any() or len(set(lessons.writers.tolist())) < 2:
+        raise DataError("There is too little writing to tune the fusion. Add pages, or set fusion.weights=equal.")
+    similarities = run.map_threads(_unseen_similarities, [(lessons, source, settings) for source in settings.sources])
+    return search_weights(np.array(similarities), lessons.writers, lessons.groups, steps=settings.fusion.steps)
 
 
-def _by_content(encoded: Encoded) -> Encoded:
-    return encoded.take(np.argsort(encoded.keys, kind="stable"))
-
-
-def _search(encoded: Encoded, settings: Settings) -> WeightGrid:
-    writers, groups, _ = label_pages(encoded)
-    rows = np.lexsort([writers, count_matches(writers, groups) == 0])[:MOST_TUNING_PAGES]
-    if not count_matches(writers[rows], groups[rows]).any():
-        raise DataError("The pages hold too little writing to tune the fusion. Add pages, or set fusion.weights=equal.")
-    similarities = np.array([vectors[rows] @ vectors[rows].T for vectors in encoded.vectors.values()])
-    return search_weights(similarities, writers[rows], groups[rows], steps=settings.fusion.steps)
+def _unseen_similarities(lessons: Lessons, source: str, settings: Settings) -> np.ndarray:
+    """Whitening makes its own pages match perfectly, so each half of the writers is whitened by the other."""
+    vectors = lessons.samples.vectors[source]
+    if not settings.whitening.enabled:
+        return vectors @ vectors.T
+    similarities = np.full((len(vectors),) * 2, NO_RIVAL, np.float32)
+    odd = np.unique(lessons.writers, return_inverse=True)[1] % 2 == 1
+    for taught in (odd, ~odd):
+        unseen = learn_whitening(lessons, source, settings, taught).apply(vectors[~taught])
+        similarities[np.ix_(~taught, ~taught)] = unseen @ unseen.T
+    return similarities

@@ -9,6 +9,7 @@ import numpy as np
 
 from writer_features.atomic import replacing
 from writer_features.encoding.fisher import Codebook
+from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError
 from writer_features.retrieval.fusion import WeightGrid, fuse
 from writer_features.settings import Settings
@@ -21,6 +22,7 @@ FORMAT = 1
 class Model:
     settings: Settings
     codebooks: dict[str, Codebook] = field(repr=False)
+    whitening: dict[str, Whitening] = field(repr=False)  # Empty if the settings ask for none.
     weights: dict[str, float]
     grid: WeightGrid | None = field(repr=False)  # The search that chose the weights, if one did.
     writers: list[str] = field(repr=False)  # Of the training pages.
@@ -29,7 +31,7 @@ class Model:
     skipped: dict[str, str] = field(default_factory=dict)  # Training pages, each with its reason.
 
     def whiten(self, raw: Vectors) -> Vectors:
-        return raw
+        return {name: self.whitening[name].apply(vectors) if self.whitening else vectors for name, vectors in raw.items()}
 
     def fuse(self, vectors: Vectors) -> np.ndarray:
         """Unit vectors whose dot products are the fused scores."""
@@ -47,6 +49,9 @@ class Model:
         arrays = {"about": np.array(json.dumps(about)), "fingerprints": self.fingerprints}
         for source, codebook in self.codebooks.items():
             arrays |= {f"codebook/{source}/{name}": array for name, array in codebook.to_arrays().items()}
+        for source, whitening in self.whitening.items():
+            parts = vars(whitening) | {"directions": whitening.directions.astype(np.float16)}
+            arrays |= {f"whitening/{source}/{name}": array for name, array in parts.items()}
         if self.grid:
             arrays |= {"grid/weights": self.grid.weights, "grid/mean_ap": self.grid.mean_ap}
         write_arrays(Path(path), arrays)
@@ -60,11 +65,15 @@ class Model:
                     raise ModelError(f"{path} was written by a newer writer-features. Upgrade to open it.")
                 arrays = dict(stored)
             settings = Settings.model_validate(about["settings"])
-            parts = {source: _below(arrays, f"codebook/{source}/") for source in settings.sources}
-            codebooks = {source: Codebook.from_arrays(part) for source, part in parts.items() if part}
+            codebooks, whitening = {}, {}
+            for source in settings.sources:
+                if part := _below(arrays, f"codebook/{source}/"):
+                    codebooks[source] = Codebook.from_arrays(part)
+                if part := _below(arrays, f"whitening/{source}/"):
+                    whitening[source] = Whitening(**{name: array.astype(np.float32) for name, array in part.items()})
             grid = WeightGrid(**part) if (part := _below(arrays, "grid/")) else None
             described = {name: about[name] for name in ("weights", "writers", "networks", "skipped")}
-            return cls(settings, codebooks, grid=grid, fingerprints=arrays["fingerprints"], **described)
+            return cls(settings, codebooks, whitening, grid=grid, fingerprints=arrays["fingerprints"], **described)
         except OSError as error:
             raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:

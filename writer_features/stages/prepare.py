@@ -18,7 +18,7 @@ from writer_features.pages.scan import Scan, load_scan
 from writer_features.settings import SHIPPED_UNET, Settings
 from writer_features.stages.cache import digest, file_digest
 
-MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized. Descriptors see four times as many at most.
+MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized.
 FEWEST_CONTOUR_POINTS = 150
 OUTLINE_PER_LETTER = 6.5  # In writing sizes.
 SIZE_ERROR, SKEW_ERROR = 0.08, 1.0  # How far off an altered copy is measured, as a share and in degrees.
@@ -42,7 +42,7 @@ def prepare(page: Page, settings: Settings, steps: dict[str, np.ndarray] | None 
         size_error, skew_error = np.exp(rng.normal(0, SIZE_ERROR)), rng.normal(0, SKEW_ERROR)
     letters = len(contours.points) / size / OUTLINE_PER_LETTER
     if options.size or options.straighten:
-        scale = min((options.size or size) / size * size_error, math.sqrt(4 * MOST_PIXELS / ink.size))
+        scale = (options.size or size) / size * size_error
         ink, back = resample(ink, contours, scale, (skew(contours, size) if options.straighten else 0) + skew_error)
         steps["normalized"], to_image = ink, to_image @ back
     prepared = Ink(ink, to_image, scan, letters)

@@ -33,7 +33,7 @@ class Cosines:
 def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
     """The last is the final ranking. A star marks a fusion whose weights are not simply equal."""
     names = model.settings.sources
-    cosines = Cosines(raw)
+    cosines = Cosines(model.whiten(raw))
     found = {(SOURCES[name].letter, "strict"): cosines.weighted({name: 1}) for name in names}
     fusion = "&".join(SOURCES[name].letter for name in names)
     if len(names) > 1:

@@ -48,6 +48,10 @@ class Run:
             self.skipped[page.name] = str(error)
             log.warning("Skipped %s: %s", page.name, error)
 
+    def for_derived_pages(self) -> "Run":
+        """For halves and altered copies, whose failure is no fault of the user's page."""
+        return Run(self.cache, self.jobs, quiet=True)
+
     def map_pages(
         self, work: Callable[..., Output], tasks: Sequence[tuple[Any, ...]], label: str
     ) -> Iterator[Output | None]:

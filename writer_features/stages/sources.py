@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from writer_features.descriptors.contour_gradient import contour_gradients
+from writer_features.descriptors.dense_contour import dense_contour_gradients
 from writer_features.descriptors.features import LocalFeatures
 from writer_features.descriptors.kas import kas
 from writer_features.descriptors.surf import surf
@@ -42,6 +43,8 @@ SOURCES: dict[str, LocalSource | GlobalSource] = {
     "kas": LocalSource("K", lambda ink, settings: kas(ink.contours, **dict(settings.kas))),
     "surf": LocalSource("S", lambda ink, settings: surf(ink.coverage, **dict(settings.surf))),
     "cgd": LocalSource("C", lambda ink, settings: contour_gradients(ink.contours, **dict(settings.cgd))),
+    "detail": LocalSource("D", lambda ink, settings: dense_contour_gradients(ink.contours, **dict(settings.detail))),
+    "window": LocalSource("W", lambda ink, settings: dense_contour_gradients(ink.contours, **dict(settings.window))),
     "network": GlobalSource("N", _network, deep=True),
 }
 

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+from sklearn.mixture import GaussianMixture
+
+from writer_features.datasets.generated import write_page
+from writer_features.descriptors.surf import surf
+from writer_features.encoding.fisher import fisher_vector, fit_codebook
+from writer_features.encoding.gmm import fit_mixture
+
+
+@pytest.fixture(scope="module")
+def descriptors():
+    return surf(write_page(0, 0)).descriptors
+
+
+def test_matches_the_formulas_in_float64(descriptors):
+    mixture = fit_mixture(descriptors, gaussians=8)
+    x, deviations = descriptors[:1500, None].astype(float), np.sqrt(mixture.variances)
+    densities = np.log(mixture.weights) + norm.logpdf(x, mixture.means, deviations).sum(axis=2)
+    posteriors = np.exp(densities - np.logaddexp.reduce(densities, axis=1, keepdims=True))[..., None]
+    z, root = (x - mixture.means) / deviations, np.sqrt(mixture.weights)[:, None]
+    both = np.r_[(posteriors * z).mean(0) / root, (posteriors * (z**2 - 1)).mean(0) / (root * 2**0.5)].ravel()
+    expected = np.sign(both) * np.sqrt(np.abs(both) / np.abs(both).sum())
+    assert fisher_vector(descriptors[:1500], mixture) @ expected > 0.999999
+
+
+@pytest.mark.parametrize("pca", [None, 32])
+def test_agrees_with_cyvlfeat(descriptors, pca):
+    pytest.importorskip("cyvlfeat", reason="cyvlfeat is not installed; .ci/run shows how")
+    from cyvlfeat.fisher import fisher
+
+    codebook, other = fit_codebook(descriptors, gaussians=16, pca=pca), surf(write_page(1, 0)).descriptors
+    assert codebook.encode(other) @ codebook.encode(other, backend="cyvlfeat") >= 0.9999
+    mixture = fit_mixture(descriptors, gaussians=16)
+    arrays = (np.float32(array) for array in (other, mixture.means, mixture.variances, mixture.weights))
+    assert fisher(*arrays, improved=True) @ fisher_vector(other, mixture) >= 0.9999
+
+
+def test_the_mixture_fits_as_well_as_scikit_learn(descriptors):
+    reference = GaussianMixture(8, covariance_type="diag", reg_covar=1e-4, random_state=0).fit(descriptors)
+    ours = fit_mixture(descriptors, gaussians=8).moments(descriptors).log_likelihood / len(descriptors)
+    assert ours > reference.score(descriptors) - 1
+
+
+def test_identical_descriptors_give_no_nan():
+    same = np.ones((300, 5), np.float32)
+    assert np.isfinite(fit_codebook(same, gaussians=4, pca=3).encode(same + 1)).all()

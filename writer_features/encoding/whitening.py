@@ -1,0 +1,41 @@
+"""Shrinkage whitening: damp the directions in which unwanted variation lies, and keep the rest of the space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from writer_features.encoding.fisher import unit_length
+
+
+@dataclass(frozen=True)
+class Whitening:
+    centre: np.ndarray  # (d,)
+    directions: np.ndarray  # (r, d) orthonormal
+    kept: np.ndarray  # (r,) the factor that each direction is scaled by
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
+        """(n, d) vectors, centred, shrunk, and scaled to unit length."""
+        centred = vectors - self.centre
+        centred -= (centred @ self.directions.T * (1 - self.kept)) @ self.directions
+        return unit_length(centred)
+
+
+def fit_whitening(centre: np.ndarray, nuisance: np.ndarray) -> Whitening:
+    """The map (I + NᵀN)^−½ for the (m, d) rows N, found from their m × m Gram matrix.
+
+    >>> whitening = fit_whitening(np.zeros(2, np.float32), np.float32([[3**0.5, 0]]))
+    >>> whitening.kept.round(3).tolist()
+    [0.5]
+    """
+    variances, mixtures = np.linalg.eigh((nuisance @ nuisance.T).astype(np.float64))
+    real = variances > max(1e-3, 1e-6 * variances.max(initial=0))  # The others are rounding noise, or change nothing.
+    directions = (mixtures[:, real] / np.sqrt(variances[real])).T.astype(np.float32) @ nuisance
+    return Whitening(centre, directions, (1 / np.sqrt(1 + variances[real])).astype(np.float32))
+
+
+def scatter_rows(vectors: np.ndarray, classes: np.ndarray, *, between: float, within: float) -> np.ndarray:
+    """Rows R for centred (n, d) vectors with RᵀR = `between` × between-class + `within` × within-class scatter."""
+    same = classes[:, None] == classes
+    to_means = same / same.sum(axis=1)
+    mixing = between**0.5 * to_means + within**0.5 * (np.eye(len(classes)) - to_means)
+    return mixing.astype(np.float32) @ vectors
