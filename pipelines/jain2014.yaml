@@ -8,3 +8,4 @@ cgd: {longest_run: 3, narrowest: 1.5}
 codebook: {gaussians: 64, pca: 128}
 fusion: {weights: tuned, steps: 20}
 whitening: {enabled: false}
+collection: {adapt: false}

@@ -6,3 +6,4 @@ network: {backbone: resnet50.a1_in1k, pooling: dgmp, unet: none, patch: 400, str
 train:
   writer: {writers: 7, patches: 3, crop: 300, margin: 0.1, epochs: 80, rate: 1.0e-5, weight_decay: 1.0e-3}
 whitening: {enabled: false}
+collection: {adapt: false}

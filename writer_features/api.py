@@ -19,6 +19,7 @@ from writer_features.stages.benchmark import Benchmark, run_benchmark
 from writer_features.stages.encode import encode_pages
 from writer_features.stages.evaluate import Evaluation, evaluate_files
 from writer_features.stages.fit import fit_model, tune_model
+from writer_features.stages.hygiene import warn_of_little_writing
 from writer_features.stages.images import Pictures, binarized, write_pictures
 from writer_features.stages.model import Model, write_arrays
 from writer_features.stages.run import Run
@@ -38,6 +39,7 @@ class Encoding:
     names: list[str]
     vectors: np.ndarray  # Fused: a dot product of two rows is their score.
     sources: dict[str, np.ndarray]  # Each source's unit vectors.
+    letters: np.ndarray  # Roughly how much writing each page has.
     skipped: dict[str, str]  # The reason, by page name.
 
 
@@ -137,10 +139,11 @@ def encode(
     file = None if out is None else check_output(out, data, model)
     fitted, run = start_with_model(model, options)
     encoded = encode_pages(_every_page(data, run), fitted.codebooks, fitted.settings, run)
+    warn_of_little_writing(encoded, run)
     sources = fitted.whiten(encoded.vectors)
-    encoding = Encoding([page.name for page in encoded.pages], fitted.fuse(sources), sources, run.skipped)
+    encoding = Encoding([page.name for page in encoded.pages], fitted.fuse(sources), sources, encoded.letters, run.skipped)
     if file:
-        write_arrays(file, {"names": np.array(encoding.names), "vectors": encoding.vectors, **sources})
+        write_arrays(file, {"names": np.array(encoding.names), "vectors": encoding.vectors, "letters": encoding.letters, **sources})
     return encoding
 
 

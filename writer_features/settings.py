@@ -121,10 +121,19 @@ class Whitening(Section):
 
 
 class Fusion(Section):
-    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = "tuned"
-    """tuned (on the training pages), equal, or a weight for each source: {kas: 1, surf: 1, cgd: 2}."""
+    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = "equal"
+    """equal, tuned (on the training pages), or a weight for each source: {kas: 1, surf: 1, cgd: 2}."""
     steps: int = Field(10, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
+
+
+class Collection(Section):
+    adapt: bool = True
+    """Centre and whiten on the pages that are ranked. Their labels are never used."""
+    strength: Positive = 2
+    """Of that whitening."""
+    rerank: bool = True
+    """After adapting, join sure matches, and rank by the groups that they form."""
 
 
 class Schedule(Section):
@@ -217,6 +226,8 @@ class Settings(Section):
     """What the model learns to ignore."""
     fusion: Fusion = Fusion()
     """How much each source counts."""
+    collection: Collection = Collection()
+    """What `benchmark` learns from the test pages, unless it is given --strict."""
     train: Training = Training()
     """Training of the networks."""
 

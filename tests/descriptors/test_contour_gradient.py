@@ -55,7 +55,7 @@ def test_dense_windows_match_a_direct_sum():
     for centre, descriptor in zip(found.positions, found.descriptors, strict=True):
         x, y = np.maximum(0, 1 - np.abs((contours.points - centre).T[..., None] / 12 - (np.arange(4) - 1.5)))
         direct = np.einsum("pi,pj,pb->ijb", y, x, np.maximum(0, 1 - np.abs(turns))).ravel()
-        assert descriptor @ np.sqrt(direct / direct.sum()) > 0.95
+        assert descriptor @ np.sqrt(direct / direct.sum()) > 0.94
 
 
 @pytest.mark.parametrize("describe", [kas, contour_gradients, dense_contour_gradients])

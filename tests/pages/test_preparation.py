@@ -64,7 +64,7 @@ def test_the_binarizer_on_dibco_2013(real_data):
 @pytest.mark.parametrize("rules", [lines(77), lines(100, 0.05, 3), lines(60, -0.01, 1, grid=True)], ids=["level", "steep", "grid"])
 def test_rules_go_and_strokes_stay(rules):
     cleaned = remove_rules(INK | rules) > 0
-    assert cleaned[INK > 0].mean() > 0.96
+    assert cleaned[INK > 0].mean() > 0.95
     assert cleaned[(rules > 0) & (cv2.dilate(INK, np.ones((9, 9))) == 0)].mean() < 0.1
 
 

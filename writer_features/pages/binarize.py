@@ -12,7 +12,7 @@ def otsu(grey: np.ndarray) -> np.ndarray:
     >>> otsu(np.uint8([[200, 210, 40, 205]])).tolist()
     [[0, 0, 255, 0]]
     """
-    if _has_two_levels(grey):
+    if has_two_levels(grey):
         darkest, lightest = int(grey.min()), int(grey.max())
         return cv2.threshold(grey, min(darkest, lightest - LEAST_CONTRAST), 255, cv2.THRESH_BINARY_INV)[1]
     _, ink = cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
@@ -20,7 +20,7 @@ def otsu(grey: np.ndarray) -> np.ndarray:
     return ink if contrast >= LEAST_CONTRAST else np.zeros_like(grey)
 
 
-def _has_two_levels(grey: np.ndarray) -> bool:
+def has_two_levels(grey: np.ndarray) -> bool:
     return not np.any((grey != grey.min()) & (grey != grey.max()))
 
 
@@ -42,7 +42,7 @@ def adaptive(grey: np.ndarray) -> np.ndarray:
     It builds on Lu, Su & Tan (2010). Windows follow the stroke width, so there is nothing to set. Stains
     and bleed-through have soft edges, and so yield no threshold. A page of two grey levels is kept as it is.
     """
-    if _has_two_levels(grey):
+    if has_two_levels(grey):
         return otsu(grey)
     smooth = cv2.GaussianBlur(grey, (5, 5), 0.6)
     width = _rough_stroke_width(smooth)

@@ -48,7 +48,7 @@ def resize(image: np.ndarray, scale: float) -> np.ndarray:
     if scale == 1:
         return image
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 
 
 def resample(ink: np.ndarray, contours: Contours, scale: float, degrees: float) -> tuple[np.ndarray, np.ndarray]:

@@ -14,9 +14,9 @@ from writer_features.stages.cache import digest
 from writer_features.stages.codebooks import fit_codebooks
 from writer_features.stages.encode import Encoded, content_keys, encode_pages, encode_with_each, no_usable_page
 from writer_features.stages.fit import fit_model
-from writer_features.stages.hygiene import examples, label_pages, report_overlap
+from writer_features.stages.hygiene import examples, label_pages, report_overlap, warn_of_little_writing
 from writer_features.stages.model import Model
-from writer_features.stages.regimes import scorers
+from writer_features.stages.regimes import MOST_ADAPTED, scorers
 from writer_features.stages.run import Run
 from writer_features.stages.scores import ALL_PAGES, Table, can_be_scored, check_scorable, published_rows, score_row
 
@@ -65,6 +65,9 @@ def run_benchmark(
     """Score with `model`, else with one fitted on `train`, else by cross-validation."""
     labels = [page.writer for page in dataset.pages]
     check_scorable(dataset.title, labels, number_labels(labels), number_labels([page.group for page in dataset.pages]))
+    if len(labels) > MOST_ADAPTED and settings.collection.adapt and not strict:
+        run.note(f"With more than {MOST_ADAPTED:,} pages, only the strict regime is scored.", warning=True)
+        strict = True
     if model is None and not train:
         folds = _cross_validate(dataset.pages, settings, run)
     else:
@@ -83,6 +86,7 @@ def run_benchmark(
         run.note(
             f"{counted(len(duplicates), 'image')} with duplicates, which never count as hits: {sets}", warning=True
         )
+    warn_of_little_writing(folds[0].encoded, run)
     is_partial = dataset.partial or (dataset.complete is not None and len(pages) < len(dataset.pages))
     if is_partial:
         run.note(f"A partial copy of {dataset.title}, so not comparable with published figures.", warning=True)

@@ -1,4 +1,4 @@
-"""What would make a score too good: copies of one image, and writers or pages seen in training."""
+"""What would make a score misleading: copies of one image, pages seen in training, and too little writing."""
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,6 +10,7 @@ from writer_features.stages.encode import Encoded
 from writer_features.stages.model import Model
 from writer_features.stages.run import Run
 
+FEWEST_LETTERS = 50
 SAME_IMAGE = 0.93  # Correlation of fingerprints.
 
 
@@ -45,6 +46,15 @@ def report_overlap(encoded: Encoded, model: Model, run: Run) -> None:
     if len(seen):
         names = examples([encoded.pages[row].name for row in seen])
         run.note(f"The model was fitted on {counted(len(seen), 'page')} of the test set ({names}).", warning=True)
+
+
+def warn_of_little_writing(encoded: Encoded, run: Run) -> None:
+    if short := [page.name for page, n in zip(encoded.pages, encoded.letters, strict=True) if n < FEWEST_LETTERS]:
+        run.note(
+            f"Too little writing to trust, under about {FEWEST_LETTERS} letters: "
+            f"{counted(len(short), 'page')} ({examples(short)}).",
+            warning=True,
+        )
 
 
 def examples(names: list[str]) -> str:

@@ -3,12 +3,13 @@
 import math
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from writer_features.descriptors.contours import Contours, trace
 from writer_features.errors import ModelError, PageError
 from writer_features.pages.alterations import alter
-from writer_features.pages.binarize import adaptive, otsu, sauvola
+from writer_features.pages.binarize import adaptive, has_two_levels, otsu, sauvola
 from writer_features.pages.clutter import remove_solids, remove_strays
 from writer_features.pages.geometry import skew, writing_size
 from writer_features.pages.ink import Ink, resample, resize, scaling
@@ -19,6 +20,7 @@ from writer_features.settings import SHIPPED_UNET, Settings
 from writer_features.stages.cache import digest, file_digest
 
 MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized.
+ENLARGE_BEYOND = 1.5
 FEWEST_CONTOUR_POINTS = 150
 OUTLINE_PER_LETTER = 6.5  # In writing sizes.
 SIZE_ERROR, SKEW_ERROR = 0.08, 1.0  # How far off an altered copy is measured, as a share and in degrees.
@@ -28,12 +30,17 @@ def prepare(page: Page, settings: Settings, steps: dict[str, np.ndarray] | None 
     """`steps` collects the ink as each step leaves it."""
     options, scan = settings.prepare, load_scan(page)
     steps = {} if steps is None else steps
-    reduction = min(options.scale, math.sqrt(MOST_PIXELS / scan.grey.size) if options.size else math.inf)
-    ink = binarize_scan(scan, settings, reduction)
-    steps["binarized"] = ink = ink if scan.text is None else ink & resize(scan.text, reduction)
+    largest = math.sqrt(MOST_PIXELS / scan.grey.size) if options.size else math.inf
+    first = min(options.scale, largest)
+    binarized = _binarize_text(scan, settings, first)
+    ink, contours, size = _clean_and_measure(binarized, options.clean)
+    # In a coarse scan the grey levels know more about an edge than a threshold of its own pixels keeps.
+    finer = min(first * (options.size or size) / size, largest)
+    if finer > ENLARGE_BEYOND * first and not has_two_levels(scan.grey):
+        binarized = _binarize_text(scan, settings, finer)
+        ink, contours, size = _clean_and_measure(binarized, options.clean)
+    steps |= {"binarized": binarized, "cleaned": ink}
     to_image = np.array([[1, 0, scan.origin[0]], [0, 1, scan.origin[1]], [0, 0, 1]]) @ scaling(ink, scan.grey)
-    ink, contours, size = _clean_and_measure(ink, options.clean)
-    steps["cleaned"] = ink
 
     size_error, skew_error = 1.0, 0.0
     if page.alteration is not None:
@@ -58,6 +65,11 @@ def binarize_scan(scan: Scan, settings: Settings, scale: float = 1) -> np.ndarra
         return binarize(resize(scan.colour(), scale), settings.prepare.unet_weights, settings.device)
     method = {"adaptive": adaptive, "otsu": otsu, "sauvola": sauvola}[settings.prepare.binarizer]
     return method(resize(scan.grey, scale))  # type: ignore[operator]
+
+
+def _binarize_text(scan: Scan, settings: Settings, scale: float) -> np.ndarray:
+    ink = binarize_scan(scan, settings, scale)
+    return ink if scan.text is None else ink & cv2.resize(scan.text, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 
 def _clean_and_measure(ink: np.ndarray, clean: bool) -> tuple[np.ndarray, Contours, float]:

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from writer_features.retrieval.metrics import ScoreRows
+from writer_features.retrieval.metrics import ScoreRows, blocks
+from writer_features.retrieval.rerank import adapt, rerank
 from writer_features.stages.encode import Vectors
 from writer_features.stages.model import Model
 from writer_features.stages.sources import SOURCES
+
+MOST_ADAPTED = 6000  # Pages. Adapting holds several matrices of all their pairs.
 
 Scorers = dict[tuple[str, str], ScoreRows]  # By method and regime.
 
@@ -40,4 +43,11 @@ def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
         found[fusion, "strict"] = cosines.weighted(dict.fromkeys(names, 1 / len(names)))
         if model.settings.fusion.weights != "equal":
             found[fusion + "*", "strict"] = cosines.weighted(model.weights)
+    method, fused = list(found.items())[-1]
+    if not strict and model.settings.collection.adapt:
+        options = model.settings.collection
+        similarities = np.vstack([fused(block) for block in blocks(len(raw[names[0]]))])
+        found[method[0], "adapted"] = adapt(similarities, strength=options.strength).__getitem__
+        if options.rerank:
+            found[method[0], "re-ranked"] = rerank(similarities, strength=options.strength).__getitem__
     return found

@@ -21,7 +21,7 @@ from writer_features.stages.sources import SOURCES, check_sources
 
 # What may change after fitting. Weights files may move, since their contents are checked.
 ADJUSTABLE = {
-    **dict.fromkeys(("fusion", "protocol", "folds", "device", "train"), True),
+    **dict.fromkeys(("fusion", "collection", "protocol", "folds", "device", "train"), True),
     "codebook": {"backend"},
     "prepare": {"unet_weights"},
     "network": {"weights"},
