@@ -7,3 +7,4 @@ train:
   writer: {writers: 7, patches: 3, crop: 300, margin: 0.1, epochs: 80, rate: 1.0e-5, weight_decay: 1.0e-3}
 whitening: {enabled: false}
 collection: {adapt: false}
+fusion: {bridge: 0}

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from writer_features.api import benchmark, binarize, demo, encode, evaluate, fit, train, tune
+    from writer_features.api import benchmark, binarize, demo, encode, evaluate, fit, inspect, train, tune
     from writer_features.datasets import load_dataset
     from writer_features.errors import WriterFeaturesError
     from writer_features.recipes import load_settings
@@ -25,6 +25,7 @@ __all__ = [
     "encode",
     "evaluate",
     "fit",
+    "inspect",
     "load_dataset",
     "load_settings",
     "train",

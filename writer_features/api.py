@@ -141,9 +141,14 @@ def encode(
     encoded = encode_pages(_every_page(data, run), fitted.codebooks, fitted.settings, run)
     warn_of_little_writing(encoded, run)
     sources = fitted.whiten(encoded.vectors)
-    encoding = Encoding([page.name for page in encoded.pages], fitted.fuse(sources), sources, encoded.letters, run.skipped)
+    encoding = Encoding(
+        [page.name for page in encoded.pages], fitted.fuse(sources), sources, encoded.letters, run.skipped
+    )
     if file:
-        write_arrays(file, {"names": np.array(encoding.names), "vectors": encoding.vectors, "letters": encoding.letters, **sources})
+        write_arrays(
+            file,
+            {"names": np.array(encoding.names), "vectors": encoding.vectors, "letters": encoding.letters, **sources},
+        )
     return encoding
 
 
@@ -158,6 +163,14 @@ def binarize(data: Data, out: str | Path, *, method: str | None = None, **option
         options["overrides"] = {**(options.get("overrides") or {}), "prepare.binarizer": method}
     settings, run = start(options)
     return write_pictures(_every_page(data, run), binarized, check_output(out, folder=True), settings, run)
+
+
+def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures:
+    """Write a picture for each page to the folder `out`: every step of preparation, and every descriptor."""
+    from writer_features.report.inspection import inspection_sheet
+
+    settings, run = start(options)
+    return write_pictures(_every_page(data, run), inspection_sheet, check_output(out, folder=True), settings, run)
 
 
 def train(

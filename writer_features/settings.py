@@ -51,10 +51,10 @@ class Surf(Section):
 
 
 class Cgd(Section):
-    longest_run: int = Field(3, ge=1, le=8)
+    longest_run: int = Field(2, ge=1, le=8)
     """Adjacent pieces that may form one character."""
-    narrowest: Positive = 1.5
-    """The least distance between cuts, in stroke widths."""
+    narrowest: tuple[Positive, ...] = Field((0.8, 2, 3.5), min_length=1)
+    """The least distance between cuts, in stroke widths. Each value cuts the page anew."""
 
 
 class Window(Section):
@@ -108,11 +108,11 @@ class Codebooks(Section):
 class Whitening(Section):
     enabled: bool = True
     """Damp the directions in which the training pages vary. The three strengths follow."""
-    between: float = Field(3, ge=0)
+    between: float = Field(8, ge=0)
     """For the differences between writers: what many share tells little."""
-    within: float = Field(40, ge=0)
+    within: float = Field(80, ge=0)
     """For the differences between pages of one writer, such as their language."""
-    altered: float = Field(10, ge=0)
+    altered: float = Field(20, ge=0)
     """For the differences between a page and its copy by another pen or scanner."""
     copies: int = Field(200, ge=0, le=2000)
     """Altered copies to make, at most."""
@@ -121,10 +121,12 @@ class Whitening(Section):
 
 
 class Fusion(Section):
-    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = "equal"
-    """equal, tuned (on the training pages), or a weight for each source: {kas: 1, surf: 1, cgd: 2}."""
+    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = {"kas": 0.3, "surf": 0.5}
+    """equal, tuned (on the training pages), or relative weights by source, where one not named has 1."""
     steps: int = Field(10, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
+    bridge: float = Field(6, ge=0)
+    """Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not."""
 
 
 class Collection(Section):
@@ -236,6 +238,6 @@ class Settings(Section):
         if len(set(self.sources)) < len(self.sources):
             raise ValueError("`sources` names a source twice")
         weights = self.fusion.weights
-        if isinstance(weights, dict) and (set(weights) != set(self.sources) or not sum(weights.values())):
-            raise ValueError(f"`fusion.weights` needs a weight for each of {', '.join(self.sources)}, not all 0")
+        if isinstance(weights, dict) and not any(weights.get(name, 1) for name in self.sources):
+            raise ValueError("`fusion.weights` gives every source a weight of 0")
         return self

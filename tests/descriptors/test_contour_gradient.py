@@ -34,9 +34,11 @@ def test_three_joined_letters_give_every_run():
     for x in (30, 85, 140):
         cv2.circle(word, (x, 30), 18, 1, 3)
     word[29:32, 48:68] = word[29:32, 103:123] = 1
-    runs = contour_gradients(trace(word), narrowest=5)
+    runs = contour_gradients(trace(word), narrowest=[5])
     assert {30, 85, 140} <= {round(x / 55 - 30 / 55) * 55 + 30 for x in runs.positions[:, 0]}
-    assert len(contour_gradients(trace(word), longest_run=1).descriptors) < len(contour_gradients(trace(word)).descriptors)
+    assert len(contour_gradients(trace(word), longest_run=1).descriptors) < len(
+        contour_gradients(trace(word)).descriptors
+    )
 
 
 def test_each_side_of_a_square_votes_in_its_own_cells_and_direction():

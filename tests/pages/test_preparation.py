@@ -23,7 +23,9 @@ INK = np.uint8(GREY < 128) * 255
 def turned(image, degrees):
     """Clockwise."""
     centre = image.shape[1] / 2, image.shape[0] / 2
-    return cv2.warpAffine(image, cv2.getRotationMatrix2D(centre, -degrees, 1), image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(
+        image, cv2.getRotationMatrix2D(centre, -degrees, 1), image.shape[::-1], borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def lines(spacing, slope=0.0, thickness=2, grid=False):
@@ -58,10 +60,14 @@ def test_sauvola_is_scikit_images():
 
 def test_the_binarizer_on_dibco_2013(real_data):
     pairs = find_pairs(real_data / "dibco" / "2013")
-    assert np.mean([f_measure(adaptive(read_pixels(image)) > 0, read_pixels(truth) < 128) for image, truth in pairs]) > 88
+    assert (
+        np.mean([f_measure(adaptive(read_pixels(image)) > 0, read_pixels(truth) < 128) for image, truth in pairs]) > 88
+    )
 
 
-@pytest.mark.parametrize("rules", [lines(77), lines(100, 0.05, 3), lines(60, -0.01, 1, grid=True)], ids=["level", "steep", "grid"])
+@pytest.mark.parametrize(
+    "rules", [lines(77), lines(100, 0.05, 3), lines(60, -0.01, 1, grid=True)], ids=["level", "steep", "grid"]
+)
 def test_rules_go_and_strokes_stay(rules):
     cleaned = remove_rules(INK | rules) > 0
     assert cleaned[INK > 0].mean() > 0.95
@@ -84,15 +90,23 @@ def square_characters():
         for stroke in range(7):
             start, length = rng.uniform(0, 25, 2), rng.uniform(20, 35)
             start[stroke % 2] = rng.uniform(0, 60)
-            ends = np.array([start, start + rng.normal(0, 3, 2) + np.roll([0, length], stroke % 2)]) + np.multiply(corner, 85) + 20
+            ends = (
+                np.array([start, start + rng.normal(0, 3, 2) + np.roll([0, length], stroke % 2)])
+                + np.multiply(corner, 85)
+                + 20
+            )
             cv2.line(page, *ends.astype(int).tolist(), 0, 3)
     return page
 
 
-@pytest.mark.parametrize("page", [GREY, GREY[130:230], square_characters()], ids=["page", "one line", "square characters"])
+@pytest.mark.parametrize(
+    "page", [GREY, GREY[130:230], square_characters()], ids=["page", "one line", "square characters"]
+)
 @pytest.mark.parametrize("scale", [0.7, 2.5])
 def test_the_size_follows_the_resolution(page, scale):
-    assert size_of(np.uint8(resize(page, scale) < 128)) == pytest.approx(scale * size_of(np.uint8(page < 128)), rel=0.06)
+    assert size_of(np.uint8(resize(page, scale) < 128)) == pytest.approx(
+        scale * size_of(np.uint8(page < 128)), rel=0.06
+    )
 
 
 def test_the_size_hardly_follows_the_pen():

@@ -18,8 +18,12 @@ BOX = '<TextBlock HPOS="100" VPOS="50" WIDTH="599" HEIGHT="199"/>'
 LAYOUTS = {
     "alto box": ALTO.format(800, 480, BOX),
     "alto in other units": ALTO.format(1600, 960, '<TextBlock HPOS="200" VPOS="100" WIDTH="1198" HEIGHT="398"/>'),
-    "alto polygon": ALTO.format(800, 480, '<TextBlock><Shape><Polygon POINTS="100 50 699 50 699 249 100 249"/></Shape></TextBlock>'),
-    "alto with an initial": ALTO.format(800, 480, BOX + '<TextBlock TAGREFS="t" HPOS="0" VPOS="0" WIDTH="90" HEIGHT="90"/>'),
+    "alto polygon": ALTO.format(
+        800, 480, '<TextBlock><Shape><Polygon POINTS="100 50 699 50 699 249 100 249"/></Shape></TextBlock>'
+    ),
+    "alto with an initial": ALTO.format(
+        800, 480, BOX + '<TextBlock TAGREFS="t" HPOS="0" VPOS="0" WIDTH="90" HEIGHT="90"/>'
+    ),
     "page": PAGE.format('<TextRegion><Coords points="100,50 699,50 699,249 100,249"/></TextRegion>'),
     "page 2010": PAGE.format(f"<TextRegion><Coords>{CORNERS.format('Point')}</Coords></TextRegion>"),
     "cvl": '<?xml version="1.0" encoding="UTF-16"?>'

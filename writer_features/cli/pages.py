@@ -22,13 +22,20 @@ def binarize(
     data: Data,
     out: OutFolder,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="otsu, sauvola or unet. Default: the pipeline's.")
+        str | None, Option(metavar="NAME", help="adaptive, otsu, sauvola or unet. Default: the pipeline's.")
     ] = None,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Write each page's ink: black on white, pixel for pixel over the source."""
     _show_pictures(api.binarize(data, out, method=method, **options), out, json)
+
+
+@app.command()
+@with_shared_options
+def inspect(data: Data, out: OutFolder, json: Json = False, **options: Any) -> None:
+    """Draw each step of a page's preparation, and each source's descriptors on the page."""
+    _show_pictures(api.inspect(data, out, **options), out, json)
 
 
 def _show_pictures(pictures: "Pictures", out: Path, json: bool) -> None:

@@ -9,10 +9,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from writer_features import settings
 from writer_features.deep.pooling import DeepTen, Dgmp
 from writer_features.deep.unet import UNet
 from writer_features.errors import ModelError
+from writer_features.settings import Encoder as Options
 
 TEN_CHANNELS, CODEWORDS = 128, 32
 FILTER_LENGTH = 0.7
@@ -26,7 +26,7 @@ class Encoder(nn.Module):
     they are its standardized input, and the ResNet sees its soft binarization.
     """
 
-    def __init__(self, options: settings.Encoder, *, unet: UNet | None = None, tune_unet: bool = False) -> None:
+    def __init__(self, options: Options, *, unet: UNet | None = None, tune_unet: bool = False) -> None:
         super().__init__()
         self.unet, self.tune_unet = unet and unet.requires_grad_(tune_unet), tune_unet
         self.backbone = _backbone(options)
@@ -55,7 +55,7 @@ class Encoder(nn.Module):
         return self
 
 
-def _backbone(options: settings.Encoder) -> nn.Module:
+def _backbone(options: Options) -> nn.Module:
     try:
         backbone = timm.create_model(options.backbone, options.imagenet == "download", num_classes=0, global_pool="")
     except Exception as error:  # The hub's client raises many types.

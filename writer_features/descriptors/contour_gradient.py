@@ -1,5 +1,7 @@
 """The contour gradient descriptor of Jain & Doermann (2014): character-like pieces on a 4 × 4 × 8 grid."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
 
@@ -12,11 +14,14 @@ LENGTH = GRID * GRID * BINS
 FEWEST_POINTS = 16
 
 
-def contour_gradients(contours: Contours, *, longest_run: int = 3, narrowest: float = 1.5) -> LocalFeatures:
+def contour_gradients(
+    contours: Contours, *, longest_run: int = 3, narrowest: Sequence[float] = (1.5,)
+) -> LocalFeatures:
     """Cut each connected piece of ink at its thinnest columns, and describe runs of adjacent pieces.
 
     No cut is sure to fall between two letters, so every run of 1 to `longest_run` pieces counts as a
-    character. Cuts lie at least `narrowest` stroke widths apart. Descriptors are 128 numbers of unit
+    character. Cuts lie at least `narrowest` stroke widths apart, and each
+    value cuts the page anew. Descriptors are 128 numbers of unit
     length: the square roots of the shares of contour points by cell and gradient direction.
 
     >>> from writer_features.descriptors.contours import trace
@@ -25,10 +30,10 @@ def contour_gradients(contours: Contours, *, longest_run: int = 3, narrowest: fl
     >>> contour_gradients(trace(dumbbell)).descriptors.shape  # Either end, and both together.
     (3, 128)
     """
-    gap = max(2, round(narrowest * stroke_width(contours)))
-    boxes, histograms = _describe_components(
-        contours.points, contours.directions, contours.starts, contours.components, gap, longest_run
-    )
+    outlines = contours.points, contours.directions, contours.starts, contours.components
+    width = stroke_width(contours)
+    cuttings = [_describe_components(*outlines, max(2, round(gap * width)), longest_run) for gap in narrowest]
+    boxes, histograms = (np.vstack(parts) for parts in zip(*cuttings, strict=True))
     sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
     return LocalFeatures((boxes[:, :2] + boxes[:, 2:]) / 2, root_normalize(histograms), sizes)
 

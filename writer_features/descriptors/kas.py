@@ -49,7 +49,9 @@ def describe_runs(corners: np.ndarray, *, form: Form) -> LocalFeatures:
     middles, lengths = corners[:-1] + steps / 2, _length(steps)
     positions, sizes = middles.mean(axis=0).T, lengths.sum(axis=0)
     if form == "directed":
-        return LocalFeatures(positions, np.vstack([steps[:, 0] / lengths, steps[:, 1] / lengths, np.log(lengths)]).T, sizes)
+        return LocalFeatures(
+            positions, np.vstack([steps[:, 0] / lengths, steps[:, 1] / lengths, np.log(lengths)]).T, sizes
+        )
 
     angles = np.arctan2(steps[:, 1], steps[:, 0]) / np.float32(np.pi / 2)
     angles += np.float32(2) * (angles < 0)

@@ -111,5 +111,7 @@ def has_light_writing(grey: np.ndarray) -> bool:
     step = max(1, round((grey.size / 80_000) ** 0.5))
     sample = np.ascontiguousarray(grey[::step, ::step])
     window = np.ones((max(15, int(sample.size**0.5 / 5) | 1),) * 2, np.uint8)
-    light, dark = (cv2.morphologyEx(sample, way, window).astype(np.float32) for way in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN))
+    light, dark = (
+        cv2.morphologyEx(sample, way, window).astype(np.float32) for way in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN)
+    )
     return float(np.vdot(light + dark - 2 * sample.astype(np.float32), light - dark)) > 0

@@ -8,6 +8,8 @@ import numpy as np
 
 from writer_features.retrieval.metrics import rank_matches
 
+WIDEST_BRIDGE = 0.7
+
 
 def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
     """Join each source's (pages, d) unit vectors, so that a dot product is Σ weight × cosine.
@@ -18,6 +20,18 @@ def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
     fused = np.hstack(vectors)
     fused *= np.repeat(np.sqrt(weights, dtype=np.float32), [part.shape[1] for part in vectors])
     return fused
+
+
+def bridge(places: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Factors for the scores of pages at `places` with pages at `others`: the further apart, the larger.
+
+    Two pages in different scripts score low whoever wrote them, and would rank behind strangers in the
+    same script.
+
+    >>> bridge(np.array([0]), np.array([0, 0.5, 9])).tolist()
+    [[1.0, 1.25, 1.7]]
+    """
+    return 1 + np.minimum((places[:, None] - others) ** 2, WIDEST_BRIDGE)
 
 
 def simplex_grid(sources: int, steps: int) -> np.ndarray:

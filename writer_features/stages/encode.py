@@ -33,7 +33,13 @@ class Encoded:
 
     def take(self, rows: np.ndarray) -> "Encoded":
         pages, keys = [self.pages[row] for row in rows], [self.keys[row] for row in rows]
-        return Encoded(pages, keys, self.fingerprints[rows], self.letters[rows], {name: v[rows] for name, v in self.vectors.items()})
+        return Encoded(
+            pages,
+            keys,
+            self.fingerprints[rows],
+            self.letters[rows],
+            {name: v[rows] for name, v in self.vectors.items()},
+        )
 
 
 def content_keys(pages: Sequence[Page], run: Run) -> dict[Page, str]:
@@ -91,7 +97,13 @@ def encode_with_each(
     columns = table.columns if usable.all() else {name: column[usable] for name, column in table.columns.items()}
     kept = [page for page, fine in zip(keys, usable, strict=True) if fine]
     return [
-        Encoded(kept, [keys[page] for page in kept], columns["fingerprint"], columns["letters"], {s: columns[n] for s, n in names.items()})
+        Encoded(
+            kept,
+            [keys[page] for page in kept],
+            columns["fingerprint"],
+            columns["letters"],
+            {s: columns[n] for s, n in names.items()},
+        )
         for names in chosen
     ]
 

@@ -14,7 +14,7 @@ from writer_features.settings import Settings
 from writer_features.stages.codebooks import fit_codebooks
 from writer_features.stages.encode import encode_pages
 from writer_features.stages.model import Model
-from writer_features.stages.nuisance import Lessons, learn_whitening, matched_samples, with_altered_copies
+from writer_features.stages.nuisance import Lessons, learn_divide, learn_whitening, matched_samples, with_altered_copies
 from writer_features.stages.prepare import weights_digests
 from writer_features.stages.run import Run
 
@@ -25,9 +25,10 @@ def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
     codebooks = fit_codebooks(pages, settings, run)
     encoded = encode_pages(pages, codebooks, settings, run)
     tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
-    whitening, grid = {}, None
-    if tunes or settings.whitening.enabled:
+    whitening, divide, grid = {}, {}, None
+    if tunes or settings.whitening.enabled or settings.fusion.bridge:
         lessons = matched_samples(encoded, codebooks, settings, run)
+        divide = learn_divide(lessons)
         if settings.whitening.enabled:
             lessons = with_altered_copies(lessons, codebooks, settings, run)
             learned = run.map_threads(learn_whitening, [(lessons, source, settings) for source in settings.sources])
@@ -38,6 +39,7 @@ def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
         settings=settings,
         codebooks=codebooks,
         whitening=whitening,
+        divide=divide,
         weights=choose_weights(settings, grid),
         grid=grid,
         writers=sorted({page.writer for page in encoded.pages if page.writer}),
@@ -69,7 +71,7 @@ def tune_model(pages: Sequence[Page], model: Model, run: Run) -> Model:
 def choose_weights(settings: Settings, grid: WeightGrid | None) -> dict[str, float]:
     asked = settings.fusion.weights
     if isinstance(asked, dict):
-        weights = np.array([asked[name] for name in settings.sources])
+        weights = np.array([asked.get(name, 1) for name in settings.sources])
     else:
         weights = grid.best if grid and asked == "tuned" else np.ones(len(settings.sources))
     return dict(zip(settings.sources, (weights / weights.sum()).round(12).tolist(), strict=True))

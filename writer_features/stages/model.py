@@ -23,6 +23,7 @@ class Model:
     settings: Settings
     codebooks: dict[str, Codebook] = field(repr=False)
     whitening: dict[str, Whitening] = field(repr=False)  # Empty if the settings ask for none.
+    divide: dict[str, np.ndarray] = field(repr=False)  # Where a writer's pages differ most. May be empty.
     weights: dict[str, float]
     grid: WeightGrid | None = field(repr=False)  # The search that chose the weights, if one did.
     writers: list[str] = field(repr=False)  # Of the training pages.
@@ -31,7 +32,16 @@ class Model:
     skipped: dict[str, str] = field(default_factory=dict)  # Training pages, each with its reason.
 
     def whiten(self, raw: Vectors) -> Vectors:
-        return {name: self.whitening[name].apply(vectors) if self.whitening else vectors for name, vectors in raw.items()}
+        return {
+            name: self.whitening[name].apply(vectors) if self.whitening else vectors for name, vectors in raw.items()
+        }
+
+    def places(self, raw: Vectors) -> np.ndarray:
+        """Where each page lies across the divide, for `retrieval.fusion.bridge`."""
+        places = np.zeros(len(next(iter(raw.values()))), np.float32)
+        for name, direction in self.divide.items():
+            places += raw[name] @ direction
+        return places * np.float32(self.settings.fusion.bridge**0.5)
 
     def fuse(self, vectors: Vectors) -> np.ndarray:
         """Unit vectors whose dot products are the fused scores."""
@@ -52,6 +62,7 @@ class Model:
         for source, whitening in self.whitening.items():
             parts = vars(whitening) | {"directions": whitening.directions.astype(np.float16)}
             arrays |= {f"whitening/{source}/{name}": array for name, array in parts.items()}
+        arrays |= {f"divide/{source}": direction for source, direction in self.divide.items()}
         if self.grid:
             arrays |= {"grid/weights": self.grid.weights, "grid/mean_ap": self.grid.mean_ap}
         write_arrays(Path(path), arrays)
@@ -73,7 +84,15 @@ class Model:
                     whitening[source] = Whitening(**{name: array.astype(np.float32) for name, array in part.items()})
             grid = WeightGrid(**part) if (part := _below(arrays, "grid/")) else None
             described = {name: about[name] for name in ("weights", "writers", "networks", "skipped")}
-            return cls(settings, codebooks, whitening, grid=grid, fingerprints=arrays["fingerprints"], **described)
+            return cls(
+                settings,
+                codebooks,
+                whitening,
+                _below(arrays, "divide/"),
+                grid=grid,
+                fingerprints=arrays["fingerprints"],
+                **described,
+            )
         except OSError as error:
             raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:

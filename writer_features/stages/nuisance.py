@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from writer_features.encoding.fisher import unit_length
 from writer_features.encoding.whitening import Whitening, fit_whitening, scatter_rows
 from writer_features.retrieval.metrics import count_matches, number_labels
 from writer_features.settings import Settings
@@ -45,7 +46,11 @@ def matched_samples(encoded: Encoded, codebooks: Codebooks, settings: Settings, 
 
 def with_altered_copies(lessons: Lessons, codebooks: Codebooks, settings: Settings, run: Run) -> Lessons:
     samples = lessons.samples
-    seeds = {(row, int(digest(key, turn, settings.seed)[:15], 16)): turn for turn in range(MOST_COPIES) for row, key in enumerate(samples.keys)}
+    seeds = {
+        (row, int(digest(key, turn, settings.seed)[:15], 16)): turn
+        for turn in range(MOST_COPIES)
+        for row, key in enumerate(samples.keys)
+    }
     chosen = sorted(seeds, key=lambda copy: (seeds[copy], copy[1]))[: settings.whitening.copies]
     rows = {replace(samples.pages[row], alteration=seed): row for row, seed in chosen}
     if not rows:
@@ -64,6 +69,23 @@ def learn_whitening(lessons: Lessons, source: str, settings: Settings, taught: n
     if lessons.altered and lessons.originals is not None:
         changes = lessons.altered.vectors[source] - vectors[lessons.originals]
         rows.append(np.float32(options.altered**0.5) * changes[taught[lessons.originals]])
-    whitening = fit_whitening(centre, np.vstack(rows) / np.sqrt(max(np.vecdot(centred, centred).mean(), np.float32(1e-6))))
+    whitening = fit_whitening(
+        centre, np.vstack(rows) / np.sqrt(max(np.vecdot(centred, centred).mean(), np.float32(1e-6)))
+    )
     # As the model's file holds them, so that a saved model gives the same vectors.
     return replace(whitening, directions=whitening.directions.astype(np.float16).astype(np.float32))
+
+
+def learn_divide(lessons: Lessons) -> dict[str, np.ndarray]:
+    """Each source's part of the direction in which one writer's pages differ most.
+
+    It is scaled so that places along it count in the typical distance of a page from the mean page.
+    """
+    vectors = lessons.samples.vectors
+    joined = np.hstack(list(vectors.values()))
+    joined -= joined.mean(axis=0)
+    deviations = scatter_rows(joined, lessons.writers, between=0, within=1)
+    direction = unit_length(np.linalg.eigh(deviations @ deviations.T).eigenvectors[:, -1] @ deviations)
+    direction /= np.sqrt(max(np.vecdot(joined, joined).mean(), np.float32(1e-6)))
+    ends = np.cumsum([part.shape[1] for part in vectors.values()])
+    return dict(zip(vectors, np.split(direction, ends[:-1]), strict=True))

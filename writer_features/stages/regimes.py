@@ -38,7 +38,7 @@ def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
     names = model.settings.sources
     cosines = Cosines(model.whiten(raw))
     found = {(SOURCES[name].letter, "strict"): cosines.weighted({name: 1}) for name in names}
-    fusion = "&".join(SOURCES[name].letter for name in names)
+    fusion = "&".join(SOURCES[name].letter for name in names) if len(names) <= 4 else "fusion"
     if len(names) > 1:
         found[fusion, "strict"] = cosines.weighted(dict.fromkeys(names, 1 / len(names)))
         if model.settings.fusion.weights != "equal":

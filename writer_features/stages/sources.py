@@ -50,8 +50,10 @@ SOURCES: dict[str, LocalSource | GlobalSource] = {
 
 
 def check_sources(settings: Settings) -> None:
-    if unknown := [name for name in settings.sources if name not in SOURCES]:
-        raise SettingsError(f"Setting 'sources' names '{unknown[0]}', which is none of: {', '.join(SOURCES)}.")
+    weighted = settings.fusion.weights if isinstance(settings.fusion.weights, dict) else {}
+    for key, names in {"sources": settings.sources, "fusion.weights": weighted}.items():
+        if unknown := [name for name in names if name not in SOURCES]:
+            raise SettingsError(f"Setting '{key}' names '{unknown[0]}', which is none of: {', '.join(SOURCES)}.")
 
 
 def local_sources(settings: Settings) -> dict[str, LocalSource]:

@@ -188,7 +188,11 @@ def _resume(path: Path, step: Stepper, about: dict[str, Any]) -> Curves:
     optimizer = step.optimizer.state_dict()
     for key in [key for key in tensors if key.startswith("adam/")]:
         _, index, name = key.split("/")
-        optimizer["state"].setdefault(int(index), {})[name] = tensors.pop(key)
+        value, parameter = tensors.pop(key), step.optimizer.param_groups[0]["params"][int(index)]
+        # Fused Adam walks through memory, so its moments must be laid out as their parameter is.
+        optimizer["state"].setdefault(int(index), {})[name] = (
+            value if name == "step" else torch.empty_like(parameter).copy_(value)
+        )
     step.task.network.load_state_dict(tensors)
     step.optimizer.load_state_dict(optimizer)
     log.info("Resuming after epoch %d", len(stored["curves"]))
