@@ -45,9 +45,9 @@ surf:
 # Source: contour gradients of character-like pieces.
 cgd:
   # Adjacent pieces that may form one character.
-  longest_run: 3
-  # The least distance between cuts, in stroke widths.
-  narrowest: 1.5
+  longest_run: 2
+  # The least distance between cuts, in stroke widths. Each value cuts the page anew.
+  narrowest: [0.8, 2.0, 3.5]
 
 # Source: contour gradients in small windows all along the outlines.
 detail:
@@ -102,11 +102,11 @@ whitening:
   # Damp the directions in which the training pages vary. The three strengths follow.
   enabled: true
   # For the differences between writers: what many share tells little.
-  between: 3.0
+  between: 8.0
   # For the differences between pages of one writer, such as their language.
-  within: 40.0
+  within: 80.0
   # For the differences between a page and its copy by another pen or scanner.
-  altered: 10.0
+  altered: 20.0
   # Altered copies to make, at most.
   copies: 200
   # Pages that the whitening and the fusion weights learn from, at most.
@@ -114,17 +114,19 @@ whitening:
 
 # How much each source counts.
 fusion:
-  # equal, tuned (on the training pages), or a weight for each source: {kas: 1, surf: 1, cgd: 2}.
-  weights: equal
+  # equal, tuned (on the training pages), or relative weights by source, where one not named has 1.
+  weights: {kas: 0.3, surf: 0.5}
   # The grid search moves in steps of 1 / this.
   steps: 10
+  # Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not.
+  bridge: 6.0
 
 # What `benchmark` learns from the test pages, unless it is given --strict.
 collection:
   # Centre and whiten on the pages that are ranked. Their labels are never used.
   adapt: true
   # Of that whitening.
-  strength: 2.0
+  strength: 0.5
   # After adapting, join sure matches, and rank by the groups that they form.
   rerank: true
 

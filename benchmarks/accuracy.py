@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from harness import DATA, pair, print_table
@@ -11,10 +10,10 @@ from robustness import UNPREPARED, conditions, rescanned
 import writer_features as wf
 from writer_features.datasets.dataset import Dataset, by_writer
 from writer_features.retrieval.metrics import number_labels, rank_matches
+from writer_features.stages.encode import encode_pages
 from writer_features.stages.regimes import scorers
 from writer_features.stages.scores import Table
 from writer_features.stages.setup import start_with_model
-from writer_features.stages.encode import encode_pages
 
 ICDAR = DATA / "icdar2013"
 SETS = {
@@ -26,7 +25,10 @@ SETS = {
 DEFAULT_SOURCES = wf.load_settings().sources
 ABLATIONS = {
     "The default": {},
-    **{f"without `{name}`": {"sources": [other for other in DEFAULT_SOURCES if other != name]} for name in DEFAULT_SOURCES},
+    **{
+        f"without `{name}`": {"sources": [other for other in DEFAULT_SOURCES if other != name]}
+        for name in DEFAULT_SOURCES
+    },
     "equal weights": {"fusion.weights": "equal"},
     "tuned weights": {"fusion.weights": "tuned"},
     "without the bridge": {"fusion.bridge": 0},
@@ -59,7 +61,10 @@ def seeds() -> Iterator[list[str]]:
         for tables in zip(*runs, strict=True):
             scores = np.array([[(s["top1"], s["map"]) for s in by_regime(table).values()] for table in tables])
             cells = np.stack([scores.mean(axis=0), scores.std(axis=0, ddof=1)], axis=2)
-            yield [f"{name}, {tables[0].subset}", *("{:.1f} ± {:.1f} / {:.1f} ± {:.1f}".format(*c.ravel()) for c in cells)]
+            yield [
+                f"{name}, {tables[0].subset}",
+                *("{:.1f} ± {:.1f} / {:.1f} ± {:.1f}".format(*c.ravel()) for c in cells),
+            ]
 
 
 def draw_subset(writers: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarray:
@@ -83,7 +88,9 @@ def subsets() -> Iterator[list[str]]:
             figures = []
             for seed in range(10):
                 rows = draw_subset(writers, kind, np.random.default_rng(seed))
-                last = {regime: s for (_, regime), s in scorers(encoded.take(rows).vectors, model, strict=False).items()}
+                last = {
+                    regime: s for (_, regime), s in scorers(encoded.take(rows).vectors, model, strict=False).items()
+                }
                 rankings = [rank_matches(scores, writers[rows]) for scores in last.values()]
                 figures.append([(r.soft_top(1).mean(), r.average_precision().mean()) for r in rankings])
             yield [f"{name}, {kind}", *(f"{top1:.1f} / {ap:.1f}" for top1, ap in 100 * np.mean(figures, axis=0))]

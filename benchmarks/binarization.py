@@ -19,7 +19,9 @@ def scores(method: str, year: str) -> list[float]:
     truths = dict(find_pairs(DATA / "dibco" / year))
     pages = [Page(image.name, image) for image in truths]
     files = wf.binarize(Dataset(year, pages), OUT / "binarized" / method, method=method).files
-    return [f_measure(read_pixels(files[image.name]) < 128, read_pixels(truth) < 128) for image, truth in truths.items()]
+    return [
+        f_measure(read_pixels(files[image.name]) < 128, read_pixels(truth) < 128) for image, truth in truths.items()
+    ]
 
 
 def rows() -> Iterator[list[object]]:

@@ -25,7 +25,9 @@ DEVICE = choose_device("auto")
 ON_GPU = DEVICE.type == "cuda"
 SIDE, REPEATS = (300, 30) if ON_GPU else (96, 3)
 PAGE = write_page(0, 0, lines=8, width=2400)
-CROPS = torch.from_numpy(np.float32([PAGE[y : y + SIDE, x : x + SIDE] for y in (50, 300, 550) for x in range(0, 2100, 300)]) / 255)[:, None]
+CROPS = torch.from_numpy(
+    np.float32([PAGE[y : y + SIDE, x : x + SIDE] for y in (50, 300, 550) for x in range(0, 2100, 300)]) / 255
+)[:, None]
 WRITERS = torch.arange(len(CROPS)) // 3
 
 
@@ -68,7 +70,11 @@ def timings() -> Iterator[tuple[str, float, float]]:
     yield "A training step", milliseconds(plain_step), milliseconds(lambda: step((CROPS, WRITERS), 1e-5))
     plain.eval(), network.eval()
     with torch.no_grad():
-        yield "Encoding a batch", milliseconds(lambda: plain(CROPS.to(DEVICE)).cpu()), milliseconds(lambda: infer(network, CROPS))
+        yield (
+            "Encoding a batch",
+            milliseconds(lambda: plain(CROPS.to(DEVICE)).cpu()),
+            milliseconds(lambda: infer(network, CROPS)),
+        )
 
 
 def agreements() -> Iterator[tuple[str, float]]:
@@ -78,7 +84,10 @@ def agreements() -> Iterator[tuple[str, float]]:
         place(network, DEVICE)
         yield f"`{recipe}`, least cosine", float(np.vecdot(on_cpu, infer(network, CROPS)).min())
     colour = np.dstack([PAGE // 2 + 90] * 3)
-    yield "U-Net, share of equal pixels", float((binarize(colour, None, "cpu") == binarize(colour, None, "cuda")).mean())
+    yield (
+        "U-Net, share of equal pixels",
+        float((binarize(colour, None, "cpu") == binarize(colour, None, "cuda")).mean()),
+    )
 
 
 if __name__ == "__main__":

@@ -33,14 +33,27 @@ def pipelines(scratch: Path) -> Iterator[list[object]]:
     stock = seconds(sys.executable, TOOLS / "stock_pipeline.py", ICDAR_TRAIN, ICDAR_TEST, scratch / "stock")
     yield ["Stock pipeline", stock, "", ""]
     for name in ("jain2014", "default"):
-        command = *COMMAND, "benchmark", DATA / "icdar2013", "--pipeline", name, "--out", scratch / "out", "--cache", scratch / name
+        command = (
+            *COMMAND,
+            "benchmark",
+            DATA / "icdar2013",
+            "--pipeline",
+            name,
+            "--out",
+            scratch / "out",
+            "--cache",
+            scratch / name,
+        )
         first, again = seconds(*command), seconds(*command)
         yield [f"`{name}`", first, f"{stock / first:.1f}×", f"{again:.1f} s ({again / first:.0%})"]
 
 
 def against_opencv(python: str) -> Iterator[list[object]]:
     cv2.setNumThreads(1)
-    for name, files in {"ICDAR 2013": sorted(ICDAR_TRAIN.iterdir())[::40], "IAM": sorted(DATA.glob("iam-subset/forms/*"))[::200]}.items():
+    for name, files in {
+        "ICDAR 2013": sorted(ICDAR_TRAIN.iterdir())[::40],
+        "IAM": sorted(DATA.glob("iam-subset/forms/*"))[::200],
+    }.items():
         theirs = float(subprocess.check_output([python, Path(__file__).with_name("opencv_surf.py"), "time", *files]))
         pages = [read_pixels(file) for file in files]
         surf(pages[0])
@@ -52,7 +65,11 @@ def commands(scratch: Path) -> Iterator[list[object]]:
     """The API runs in a process that is warm. Every stage cache is empty."""
     model = scratch / "model"
     wf.fit(DATA / "khatt-paragraphs", out=model, cache=scratch / "warm")
-    inputs = {"1 paragraph": ICDAR_TEST / "001_1.tif", "3 manuscript pages of 26 MP": DATA / "manuscripts" / "bnf-lat-17903", "380 paragraphs": DATA / "khatt-paragraphs" / "test"}
+    inputs = {
+        "1 paragraph": ICDAR_TEST / "001_1.tif",
+        "3 manuscript pages of 26 MP": DATA / "manuscripts" / "bnf-lat-17903",
+        "380 paragraphs": DATA / "khatt-paragraphs" / "test",
+    }
     for number, (name, data) in enumerate(inputs.items()):
         shell, python = scratch / f"shell{number}", scratch / f"python{number}"
         yield [

@@ -39,6 +39,7 @@ class Encoding:
     names: list[str]
     vectors: np.ndarray  # Fused: a dot product of two rows is their score.
     sources: dict[str, np.ndarray]  # Each source's unit vectors.
+    places: np.ndarray  # Across the divide that `bridge` spans.
     letters: np.ndarray  # Roughly how much writing each page has.
     skipped: dict[str, str]  # The reason, by page name.
 
@@ -142,12 +143,23 @@ def encode(
     warn_of_little_writing(encoded, run)
     sources = fitted.whiten(encoded.vectors)
     encoding = Encoding(
-        [page.name for page in encoded.pages], fitted.fuse(sources), sources, encoded.letters, run.skipped
+        [page.name for page in encoded.pages],
+        fitted.fuse(sources),
+        sources,
+        fitted.places(encoded.vectors),
+        encoded.letters,
+        run.skipped,
     )
     if file:
         write_arrays(
             file,
-            {"names": np.array(encoding.names), "vectors": encoding.vectors, "letters": encoding.letters, **sources},
+            {
+                "names": np.array(encoding.names),
+                "vectors": encoding.vectors,
+                "places": encoding.places,
+                "letters": encoding.letters,
+                **sources,
+            },
         )
     return encoding
 

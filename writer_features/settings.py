@@ -132,7 +132,7 @@ class Fusion(Section):
 class Collection(Section):
     adapt: bool = True
     """Centre and whiten on the pages that are ranked. Their labels are never used."""
-    strength: Positive = 2
+    strength: Positive = 0.5
     """Of that whitening."""
     rerank: bool = True
     """After adapting, join sure matches, and rank by the groups that they form."""

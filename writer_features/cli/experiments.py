@@ -155,7 +155,6 @@ def _show_benchmark(result: "Benchmark", out: Path, json: bool) -> None:
     for table in result.tables:
         cited = [f"In brackets: {'; '.join(names)}"] if (names := citations(table)) else []
         show("", caption(table), terminal_table(table), *cited)
-    weights = [f"* Weights: {weights_line(model.weights)}" for model in result.models] * (
-        "*" in result.tables[-1].final.method
-    )
+    starred = any(row.method.endswith("*") for row in result.tables[-1].rows)
+    weights = dict.fromkeys(f"* Weights: {weights_line(model.weights)}" for model in result.models if starred)
     show("", *weights, *skipped_lines(result.skipped), f"Report: {out / 'report.html'}")

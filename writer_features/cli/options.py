@@ -11,7 +11,10 @@ from typer import Argument, Option
 PANEL = "Settings and resources"
 
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="A folder of pages, a CSV manifest, a known dataset, or one image.", show_default=False)
+    Path,
+    Argument(
+        metavar="DATA", help="A folder of pages, a CSV manifest, a known dataset, or one image.", show_default=False
+    ),
 ]
 ModelFile = Annotated[Path, Option("--model", metavar="MODEL", help="A file from `fit`.", show_default=False)]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]

@@ -1,63 +1,63 @@
 """Adapt similarities to the collection that is searched, and re-rank by the hands that it seems to hold.
 
 Neither step knows a label or how many pages a writer has. Scores are counted in deviations of the
-collection's own unrelated pairs, so one threshold serves every collection.
+collection's own unrelated pairs, so one rule serves every collection.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from writer_features.retrieval.fusion import bridge
+
 FEWEST_GROUPS = 5  # Fewer say nothing about what unrelated pages look like.
-MOST_ROUNDS = 8
-CERTAIN = 5  # Deviations. Two groups this close are taken for one hand if neither has a nearer one.
+ROUNDS = 6
+RIVALRY = 0.2  # The share of each side's best score that a pair gives up: one with a sure match needs no other.
 # Deviations that a cosine of 1 adds. Whitening takes a hand that fills much of the collection for
 # background, and this keeps its pages together.
 ANCHOR = 20
 
 
-def adapt(cosines: np.ndarray, *, strength: float = 2) -> np.ndarray:
+def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
     """(n, n) scores of at most 1, after centring and whitening on the n pages themselves."""
-    return _with_anchor(next(_rounds(cosines, strength), (0, None))[0], cosines)
+    return rerank(cosines, places, strength=strength, rounds=1)
 
 
-def rerank(cosines: np.ndarray, *, strength: float = 2) -> np.ndarray:
+def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, rounds: int = ROUNDS) -> np.ndarray:
     """(n, n) scores of at most 1: the mean over rounds, in each of which sure matches are joined.
 
     A joined group is a better sample of its hand than any one page, and so finds matches that they miss.
+    `places` are the pages' places for `bridge`.
 
     >>> pages = np.repeat(np.eye(6, 30), 2, axis=0) + np.eye(12, 30, 6)
-    >>> scores = rerank(pages @ pages.T / 2)
+    >>> scores = rerank(pages @ pages.T / 2, np.zeros(12))
     >>> np.argsort(-scores[4])[:2].tolist()
     [4, 5]
     """
     total, count = np.zeros_like(cosines), 0
-    for deviations, groups in _rounds(cosines, strength):
+    for deviations, groups in islice(_rounds(cosines, places, strength), rounds):
         total += deviations[np.ix_(groups, groups)]
         count += 1
-    return _with_anchor(total / max(count, 1), cosines)
-
-
-def _with_anchor(deviations: np.ndarray | int, cosines: np.ndarray) -> np.ndarray:
-    scores = deviations + ANCHOR * cosines
+    scores = total / max(count, 1) + ANCHOR * cosines * bridge(places, places)
     return scores / scores.max()
 
 
-def _rounds(cosines: np.ndarray, strength: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _rounds(cosines: np.ndarray, places: np.ndarray, strength: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each round, the scores between groups and the group of each page. Pages start alone."""
     groups = np.arange(len(cosines))
-    for _ in range(MOST_ROUNDS):
-        count = groups.max() + 1
-        if count < FEWEST_GROUPS:
-            return
+    while (count := groups.max() + 1) >= FEWEST_GROUPS:
         members = csr_array((np.ones(len(groups), cosines.dtype), (groups, np.arange(len(groups)))))
         deviations = _in_deviations(_whitened(_normalized(members @ (members @ cosines).T), strength))
-        yield deviations, groups
+        middles = members @ places / members.sum(axis=1)
+        deviations *= bridge(middles, middles)
         own = np.arange(count)
         others = np.where(own[:, None] == own, -np.inf, deviations)
-        nearest = others.argmax(axis=1)
-        joins = (nearest[nearest] == own) & (others[own, nearest] > CERTAIN)
+        nearest, best = others.argmax(axis=1), others.max(axis=1)
+        yield deviations - RIVALRY * (best + best[:, None]) * (own[:, None] != own), groups
+        # A little more than the best of as many unrelated pages would score.
+        joins = (nearest[nearest] == own) & (best > max(3.5, np.sqrt(2 * np.log(count)) + 0.6))
         if not joins.any():
             return
         groups = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]

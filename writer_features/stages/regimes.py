@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from writer_features.retrieval.fusion import bridge
 from writer_features.retrieval.metrics import ScoreRows, blocks
 from writer_features.retrieval.rerank import adapt, rerank
 from writer_features.stages.encode import Vectors
@@ -43,11 +44,14 @@ def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
         found[fusion, "strict"] = cosines.weighted(dict.fromkeys(names, 1 / len(names)))
         if model.settings.fusion.weights != "equal":
             found[fusion + "*", "strict"] = cosines.weighted(model.weights)
-    method, fused = list(found.items())[-1]
-    if not strict and model.settings.collection.adapt:
-        options = model.settings.collection
-        similarities = np.vstack([fused(block) for block in blocks(len(raw[names[0]]))])
-        found[method[0], "adapted"] = adapt(similarities, strength=options.strength).__getitem__
+    (method, _), fused = list(found.items())[-1]
+    places, options = model.places(raw), model.settings.collection
+    if model.settings.fusion.bridge:
+        found["bridged", "strict"] = lambda block: fused(block) * bridge(places[block], places)
+        method = "bridged"
+    if options.adapt and not strict:
+        similarities = np.vstack([fused(block) for block in blocks(len(places))])
+        found[method, "adapted"] = adapt(similarities, places, strength=options.strength).__getitem__
         if options.rerank:
-            found[method[0], "re-ranked"] = rerank(similarities, strength=options.strength).__getitem__
+            found[method, "re-ranked"] = rerank(similarities, places, strength=options.strength).__getitem__
     return found
