@@ -4,10 +4,9 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "writer_features"
-LAYERS = [
-    "__main__", "cli", "web", "__init__", "api", "transformer", "report", "collection", "training", "stages", "deep", "datasets",
-    "pages", "descriptors", "encoding", "retrieval", "recipes", "settings", "atomic", "errors",
-]  # fmt: skip
+TOP_DOWN = """__main__ cli web __init__ api transformer report collection training stages deep datasets pages
+descriptors encoding retrieval recipes settings atomic errors"""
+LAYERS = TOP_DOWN.split()
 
 
 @pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda path: str(path.relative_to(PACKAGE)))

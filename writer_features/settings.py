@@ -33,9 +33,9 @@ class Preparation(Section):
 
 
 class Kas(Section):
-    k: int = Field(3, ge=1, le=12)
+    k: int = Field(default=3, ge=1, le=12)
     """Adjacent segments in a run."""
-    tolerances: tuple[Positive, ...] = Field((1, 1.5, 2.5), min_length=1)
+    tolerances: tuple[Positive, ...] = Field(default=(1, 1.5, 2.5), min_length=1)
     """How far, in pixels, a polygon may stray from the outline. Each value adds a polygon."""
     form: Literal["directed", "slides", "ferrari"] = "directed"
     """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""
@@ -44,28 +44,28 @@ class Kas(Section):
 class Surf(Section):
     threshold: Positive = 100
     """The least Hessian response of a keypoint, on OpenCV's scale."""
-    octaves: int = Field(1, ge=1, le=6)
+    octaves: int = Field(default=1, ge=1, le=6)
     """Doublings of the filter size."""
     upright: bool = True
     """false turns each window to its dominant gradient, which discards slant."""
 
 
 class Cgd(Section):
-    longest_run: int = Field(2, ge=1, le=8)
+    longest_run: int = Field(default=2, ge=1, le=8)
     """Adjacent pieces that may form one character."""
-    narrowest: tuple[Positive, ...] = Field((0.8, 2, 3.5), min_length=1)
+    narrowest: tuple[Positive, ...] = Field(default=(0.8, 2, 3.5), min_length=1)
     """The least distance between cuts, in stroke widths. Each value cuts the page anew."""
 
 
 class Window(Section):
-    window: float = Field(32, ge=8, le=400)
+    window: float = Field(default=32, ge=8, le=400)
     """Side of the square that is described, in pixels."""
     step: Count = 4
     """Contour points from one square to the next."""
 
 
 class Detail(Window):
-    window: float = Field(18, ge=8, le=400)
+    window: float = Field(default=18, ge=8, le=400)
 
 
 class Encoder(Section):
@@ -84,20 +84,20 @@ class Network(Encoder):
     """none: the network sees the ink. frozen or tuned: it sees colour, through the U-Net."""
     scale: Annotated[float, Field(ge=0.05, le=4)] = 1
     """Resize the page by this factor before patches are cut."""
-    patch: int = Field(400, ge=32)
+    patch: int = Field(default=400, ge=32)
     """Side of a patch, in pixels."""
-    stride: int = Field(256, ge=8)
+    stride: int = Field(default=256, ge=8)
     """Distance between patches."""
-    edges: int = Field(2000, ge=0)
+    edges: int = Field(default=2000, ge=0)
     """The fewest Canny edge pixels in a patch of text."""
 
 
 class Codebooks(Section):
-    gaussians: int = Field(64, ge=1, le=1024)
+    gaussians: int = Field(default=64, ge=1, le=1024)
     """Gaussians in each source's mixture."""
     pca: Count | None = 64
     """Keep at most this many principal axes of the descriptors. null: no PCA."""
-    sample: int = Field(60_000, ge=1000, le=5_000_000)
+    sample: int = Field(default=60_000, ge=1000, le=5_000_000)
     """Descriptors that a mixture is fitted to, at most."""
     pages: Count = 160
     """Pages that they are drawn from, at most."""
@@ -108,24 +108,24 @@ class Codebooks(Section):
 class Whitening(Section):
     enabled: bool = True
     """Damp the directions in which the training pages vary. The three strengths follow."""
-    between: float = Field(8, ge=0)
+    between: float = Field(default=8, ge=0)
     """For the differences between writers: what many share tells little."""
-    within: float = Field(80, ge=0)
+    within: float = Field(default=80, ge=0)
     """For the differences between pages of one writer, such as their language."""
-    altered: float = Field(20, ge=0)
+    altered: float = Field(default=20, ge=0)
     """For the differences between a page and its copy by another pen or scanner."""
-    copies: int = Field(200, ge=0, le=2000)
+    copies: int = Field(default=200, ge=0, le=2000)
     """Altered copies to make, at most."""
-    pages: int = Field(800, ge=4, le=4000)
+    pages: int = Field(default=800, ge=4, le=4000)
     """Pages that the whitening and the fusion weights learn from, at most."""
 
 
 class Fusion(Section):
     weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = {"kas": 0.3, "surf": 0.5}
     """equal, tuned (on the training pages), or relative weights by source, where one not named has 1."""
-    steps: int = Field(10, ge=1, le=100)
+    steps: int = Field(default=10, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
-    bridge: float = Field(6, ge=0)
+    bridge: float = Field(default=6, ge=0)
     """Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not."""
 
 
@@ -145,13 +145,13 @@ class Schedule(Section):
     """Batches an epoch, in each process."""
     rate: Positive = 1e-5
     """Adam's learning rate."""
-    weight_decay: float = Field(1e-3, ge=0)
+    weight_decay: float = Field(default=1e-3, ge=0)
     """Adam's L2 penalty."""
     decay: Literal["plateau", "cosine"] = "plateau"
     """plateau: a tenth of the rate when validation stalls. cosine: smoothly down to 0."""
-    patience: int = Field(10, ge=0)
+    patience: int = Field(default=10, ge=0)
     """Epochs without a better validation score that make a plateau."""
-    validation: float = Field(0.1, gt=0, lt=1)
+    validation: float = Field(default=0.1, gt=0, lt=1)
     """Share of the writers or images held out for validation."""
 
 
@@ -159,20 +159,20 @@ class UnetTraining(Schedule):
     epochs: Count = 20
     steps: Count = 100
     rate: Positive = 2e-3
-    weight_decay: float = Field(0, ge=0)
+    weight_decay: float = Field(default=0, ge=0)
     decay: Literal["plateau", "cosine"] = "cosine"
-    batch: int = Field(8, ge=2)
+    batch: int = Field(default=8, ge=2)
     """Crops a batch."""
-    crop: int = Field(128, ge=32)
+    crop: int = Field(default=128, ge=32)
     """Side of a crop, in pixels."""
 
 
 class WriterTraining(Schedule):
-    writers: int = Field(7, ge=2)
+    writers: int = Field(default=7, ge=2)
     """Writers a batch."""
-    patches: int = Field(3, ge=2)
+    patches: int = Field(default=3, ge=2)
     """Patches of each."""
-    crop: int = Field(300, ge=32)
+    crop: int = Field(default=300, ge=32)
     """Side of the random crop from each patch, in pixels."""
     margin: Positive = 0.1
     """Of the triplet loss."""
@@ -181,10 +181,10 @@ class WriterTraining(Schedule):
 class TextureTraining(Encoder, Schedule):
     pooling: Literal["dgmp", "ten", "ten-dgmp"] = "ten-dgmp"
     rate: Positive = 1e-4
-    weight_decay: float = Field(0, ge=0)
-    batch: int = Field(32, ge=2)
+    weight_decay: float = Field(default=0, ge=0)
+    batch: int = Field(default=32, ge=2)
     """Images a batch."""
-    size: int = Field(400, ge=32)
+    size: int = Field(default=400, ge=32)
     """Images are resized to this many pixels square."""
 
 
@@ -198,13 +198,13 @@ class Training(Section):
 
 
 class Settings(Section):
-    sources: tuple[str, ...] = Field(("kas", "surf", "cgd", "detail", "window"), min_length=1)
+    sources: tuple[str, ...] = Field(default=("kas", "surf", "cgd", "detail", "window"), min_length=1)
     """What is fused. Each has a section below. Leave surf out where its patent is a concern."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Decides every random choice."""
     protocol: str | None = None
     """Which pages of a known dataset `benchmark` takes. null: the paper's protocol."""
-    folds: int = Field(4, ge=2, le=20)
+    folds: int = Field(default=4, ge=2, le=20)
     """Of the cross-validation by which `benchmark` fits when it has no training data."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where networks run: auto, cpu or cuda."""

@@ -9,6 +9,7 @@ from PIL import Image
 
 import writer_features as wf
 from writer_features.recipes import recipe_names
+from writer_features.report.inspection import DOT
 
 ROOT = Path(__file__).parents[2]
 
@@ -63,6 +64,12 @@ def test_binarize_keeps_every_page_apart_and_its_size(cli, pages, tmp_path):
         "c#2.png",
     ]
     assert (np.asarray(Image.open(tmp_path / "out" / "b.v2.png")) == (np.asarray(page) > 127)).mean() > 0.99
+
+
+def test_inspect_draws_on_the_page(cli, pages, tmp_path):
+    outcome = cli("inspect", pages / "test/generated-010/page-1.png", "--out", tmp_path, "--json")
+    sheet = np.asarray(Image.open(json.loads(outcome.out)["files"]["page-1.png"]))
+    assert (sheet == DOT).all(axis=2).sum() > 5000
 
 
 def test_a_skipped_page_is_listed_and_not_fatal(cli, own_pages, model, tmp_path):

@@ -142,6 +142,20 @@ def test_labels_of_a_plain_folder(names, expected, tmp_path):
     assert set(writers(load_dataset(tmp_path, guess=False).pages)) == {None}
 
 
+def test_writer_numbers_in_folders_of_batches_are_ambiguous(tmp_path):
+    touch(tmp_path, ["box1/017_1.png", "box1/018_1.png", "box2/017_2.png"])
+    with pytest.raises(DataError, match="--labels names"):
+        load_dataset(tmp_path)
+    assert writers(load_dataset(tmp_path, labels="names").pages) == ["017", "018", "017"]
+
+
+def test_a_test_split_alone_is_not_fitted_with_its_labels(tmp_path):
+    touch(tmp_path, ["icdar2013_benchmarking_dataset/001_1.tif"])
+    with pytest.raises(DataError, match="only a test split"):
+        wf.fit(tmp_path)
+    assert writers(load_dataset(tmp_path, labels="none").fitting_pages) == [None]
+
+
 def test_split_folders(tmp_path):
     dataset = load_dataset(touch(tmp_path, ["Train/1_1.png", "test/2_1.png", "val/3_1.png"]))
     assert (writers(dataset.train), writers(dataset.pages), writers(dataset.unused)) == (["1"], ["2"], ["3"])

@@ -28,12 +28,15 @@ LAYOUTS = {
     "page 2010": PAGE.format(f"<TextRegion><Coords>{CORNERS.format('Point')}</Coords></TextRegion>"),
     "cvl": '<?xml version="1.0" encoding="UTF-16"?>'
     + PAGE.format(
-        f'<AttrRegion attrType="3" fontType="2" text="Mailüfterl"><minAreaRect>{CORNERS.format("Point")}</minAreaRect></AttrRegion>'
-        '<AttrRegion attrType="3" fontType="1"><minAreaRect><Point x="0" y="0"/><Point x="90" y="0"/><Point x="0" y="9"/></minAreaRect></AttrRegion>'
+        f'<AttrRegion attrType="3" fontType="2" text="Mailüfterl">'
+        f"<minAreaRect>{CORNERS.format('Point')}</minAreaRect></AttrRegion>"
+        '<AttrRegion attrType="3" fontType="1">'
+        '<minAreaRect><Point x="0" y="0"/><Point x="90" y="0"/><Point x="0" y="9"/></minAreaRect></AttrRegion>'
     ),
     "madcat": '<!DOCTYPE madcat SYSTEM "absent.dtd"><madcat><page width="800" height="480">'
     f"<zone><polygon>{CORNERS.format('point')}</polygon></zone></page></madcat>",
-    "iam": '<form width="800" height="480"><handwritten-part><cmp x="108" y="58" width="583" height="183"/></handwritten-part></form>',
+    "iam": '<form width="800" height="480">'
+    '<handwritten-part><cmp x="108" y="58" width="583" height="183"/></handwritten-part></form>',
 }
 
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from writer_features.encoding.whitening import fit_whitening
 from writer_features.retrieval.metrics import rank_matches
-from writer_features.retrieval.rerank import _whitened, adapt, rerank
+from writer_features.retrieval.rerank import WITHIN, _group_cosines, _whitened, adapt, rerank
 
 
 def collection(sizes, seed, *, hand=0.3, scanner=0.0):
@@ -24,6 +25,17 @@ def test_whitening_a_gram_matrix_equals_whitening_the_vectors():
     centred = normalize(vectors - vectors.sum(axis=0) / 13)
     whitened = fit_whitening(np.zeros(40, np.float32), 2**0.5 * centred).apply(centred)
     np.testing.assert_allclose(_whitened(vectors @ vectors.T, 2), whitened @ whitened.T, atol=1e-4)
+
+
+def test_group_cosines_equal_those_of_whitened_means():
+    vectors, groups = (
+        np.float32(normalize(np.random.default_rng(0).normal(size=(7, 9)))),
+        np.array([0, 1, 0, 2, 1, 1, 3]),
+    )
+    means = np.array([vectors[groups == group].mean(axis=0) for group in range(4)])
+    whitened = fit_whitening(np.zeros(9, np.float32), WITHIN**0.5 * (vectors - means[groups])).apply(means)
+    members = csr_array(np.eye(4, dtype=np.float32)[groups].T)
+    np.testing.assert_allclose(_group_cosines(vectors @ vectors.T, members, groups), whitened @ whitened.T, atol=1e-4)
 
 
 def test_adapting_discounts_the_scanner():

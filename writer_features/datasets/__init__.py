@@ -28,6 +28,7 @@ def load_dataset(
     path = Path(os.path.abspath(data))  # noqa: PTH100  (resolving links would lose the name)
     if not path.exists():
         raise DataError(f"{data} does not exist.")
+    dataset: Dataset | None
     if path.is_file() and path.suffix.lower() in MANIFEST_SUFFIXES:
         _check_protocol(protocol, ("all",), data)
         dataset = load_manifest(path)
@@ -46,7 +47,7 @@ def load_dataset(
                 )
     if labels == "none":
         pages, train = ([replace(page, writer=None) for page in part] for part in (dataset.pages, dataset.train))
-        dataset = replace(dataset, pages=pages, train=train)
+        dataset = replace(dataset, pages=pages, train=train, held_out=False)
     return replace(dataset, path=Path(data))
 
 

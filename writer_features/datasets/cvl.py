@@ -40,7 +40,7 @@ def _load(tree: Tree, protocol: str) -> Dataset:
         notes = ["Five texts of every writer but 0431. The training writers are among them, so that split is not used."]
         return Dataset("CVL", test, [], "cvl", protocol, 309 * 5, notes)
     complete = 283 * 5 - (2 if protocol == "official" else 0)
-    return Dataset("CVL", test or train, train if test else [], "cvl", protocol, complete)
+    return Dataset("CVL", test or train, train if test else [], "cvl", protocol, complete, held_out=bool(test))
 
 
 LAYOUT = Layout(("paper", "official", "all"), lambda tree: bool(_files(tree)), _load)

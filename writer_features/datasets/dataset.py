@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.pages.reading import SUFFIXES, count_frames
 
@@ -24,6 +25,7 @@ class Dataset:
     complete: int | None = None  # How many pages a full copy has to score.
     notes: list[str] = field(default_factory=list)
     unused: list[Page] = field(default_factory=list)  # Of neither split.
+    held_out: bool = False  # Whether `pages` are known to be a test split.
     path: Path = Path()  # As it was given.
 
     @property
@@ -32,6 +34,11 @@ class Dataset:
 
     @property
     def fitting_pages(self) -> list[Page]:
+        if self.held_out and not self.train:
+            raise DataError(
+                f"{self.path} holds only a test split, whose labels must not reach fitting. "
+                "Give the training pages, or use these without labels (--labels none)."
+            )
         return self.train or self.pages
 
 

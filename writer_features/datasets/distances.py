@@ -17,7 +17,10 @@ SMALLEST = 1e-9
 
 
 def write_distances(path: Path, names: Sequence[str], scores: ScoreRows) -> None:
-    """2 − score, since a bridged score can pass 1. The contests' scorer drops each row's nearest entry, so only the diagonal is 0."""
+    """2 − score, since a bridged score can pass 1.
+
+    The contests' scorer drops each row's nearest entry, so only the diagonal is 0.
+    """
     numbers = ",%.9f" * len(names) + "\n"
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as out:
         for block in blocks(len(names)):
@@ -40,7 +43,7 @@ def read_distances(path: Path) -> tuple[list[str], np.ndarray]:
     longest = max(lines, key=len, default="")
     # With decimal commas, a line holds as many commas as it does delimiters.
     delimiter = max(DELIMITERS, key=lambda mark: longest.count(mark) * (1 if mark == "," else 2))
-    names, rows = [], []
+    names, rows = list[str](), list[np.ndarray]()
     for line, cells in split_rows(lines, delimiter, path):
         while not cells[-1]:
             cells.pop()

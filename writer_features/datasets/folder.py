@@ -69,7 +69,7 @@ def _label(tree: Tree, files: list[Path], labels: Labels) -> tuple[list[Page], L
     common = Path(os.path.commonpath([path.parent for path in files] or [tree.root]))
     folders = [next(iter(path.relative_to(common).parts[:-1]), None) for path in files]
     if labels == "auto":
-        labels = "folders" if any(folders) else "names"
+        labels = _guess_labels(files, folders, common)
     names = [writer_in_name(path.stem) if labels == "names" else None for path in files]
     writers = folders if labels == "folders" else names
     pages = (
@@ -77,3 +77,17 @@ def _label(tree: Tree, files: list[Path], labels: Labels) -> tuple[list[Page], L
         for path, writer in zip(files, writers, strict=True)
     )
     return [frame for page in pages for frame in split_frames(page)], labels
+
+
+def _guess_labels(files: list[Path], folders: list[str | None], common: Path) -> Labels:
+    if 2 * folders.count(None) > len(folders) or not files:
+        return "names"
+    numbers = [
+        name[1] for path in files if (name := NUMBERED_WRITER.fullmatch(path.stem)) and writer_in_name(path.stem)
+    ]
+    if len(numbers) == len(files) and len(set(zip(folders, numbers, strict=True))) > len(set(folders)):
+        raise DataError(
+            f"In {common}, both the folders and the numbers in names like {files[0].name} could be the writers. "
+            "Say which, with --labels folders or --labels names."
+        )
+    return "folders"

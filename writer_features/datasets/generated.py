@@ -58,7 +58,7 @@ class Hand:
 def invent_hand(writer: int) -> Hand:
     rng = np.random.default_rng([1, writer])
     stretch, reach = rng.uniform(0.7, 1.05), rng.uniform(0.75, 1.15)
-    letters = {}
+    letters: dict[str, list[np.ndarray]] = {}
     for letter, forms in LETTERS.items():
         strokes = [np.array(list(s), float).reshape(-1, 2) for s in forms[rng.integers(len(forms))].split()]
         quirks = rng.normal(0, 0.2, (10, 10, 2))
@@ -68,7 +68,7 @@ def invent_hand(writer: int) -> Hand:
             body = y.clip(3, 6)
             letters[letter].append(np.column_stack([x * stretch, body + (y - body) * reach - 3]))
     unit, slant, pen, spacing = rng.uniform([8.5, -0.1, 3.2, 0.6], [11, 0.45, 4.6, 1.3])
-    return Hand(letters, unit, slant, pen, spacing, rng.choice([0.1, 0.5, 0.9]), rng.integers(1, 4))
+    return Hand(letters, unit, slant, pen, spacing, rng.choice([0.1, 0.5, 0.9]), int(rng.integers(1, 4)))
 
 
 def write_page(writer: int, page: int, *, lines: int = 4, width: int = 1200) -> np.ndarray:

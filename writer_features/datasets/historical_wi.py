@@ -5,6 +5,7 @@ from pathlib import Path
 
 from writer_features.datasets.dataset import Dataset, Layout, Tree
 from writer_features.errors import DataError
+from writer_features.pages.page import Page
 
 NAME = re.compile(r"(\d+)-(\d+-)?IMG_MAX_\d+")
 
@@ -22,7 +23,7 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     copies = binarized if protocol == "binarized" else sorted(files, key=lambda path: path.suffix.lower() != ".png")
     lists = [path for path in tree.files if path.name == "icdar17_labels_train.txt"]
     listed = {word for path in lists for word in path.read_text("latin-1").split()}
-    train, test = [], []
+    train, test = list[Page](), list[Page]()
     for path in sorted({path.stem: path for path in copies}.values()):
         trains = path.stem in listed if listed else any("train" in folder for folder in tree.folders(path)[1:])
         (train if trains else test).append(tree.page(path, writer=path.stem.partition("-")[0]))

@@ -26,7 +26,7 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     train, test = _pages(tree, TRAIN, "train-"), _pages(tree, TEST, "")
     if not test:
         return Dataset("ICDAR 2013, training folder", train, protocol=protocol)
-    return Dataset("ICDAR 2013", test, train, "icdar2013", protocol, complete=1000)
+    return Dataset("ICDAR 2013", test, train, "icdar2013", protocol, complete=1000, held_out=True)
 
 
 LAYOUT = Layout(("paper", "official", "all"), lambda tree: bool(_files(tree, TRAIN) + _files(tree, TEST)), _load)

@@ -73,7 +73,13 @@ def load_manifest(path: Path) -> Dataset:
             splits[split].append(page)
     train, test, validation = splits.values()
     scored = test or validation
-    return Dataset(clean_text(path.name), scored or train, train if scored else [], unused=validation if test else [])
+    return Dataset(
+        clean_text(path.name),
+        scored or train,
+        train if scored else [],
+        unused=validation if test else [],
+        held_out=has_splits and bool(test),
+    )
 
 
 def writer_label(cell: str) -> str | None:

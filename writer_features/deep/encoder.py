@@ -83,8 +83,8 @@ def _rescale_filters(backbone: nn.Module) -> nn.Module:
             assert norm.running_mean is not None and norm.running_var is not None
             factor = (FILTER_LENGTH / convolution.weight.flatten(1).norm(dim=1).mean()).clamp(max=1)
             before = norm.running_var + norm.eps
-            convolution.weight *= factor
+            convolution.weight.mul_(factor)
             norm.running_mean *= factor
             norm.running_var *= factor**2
-            norm.weight *= ((norm.running_var + norm.eps) / before).sqrt() / factor
+            norm.weight.mul_(((norm.running_var + norm.eps) / before).sqrt() / factor)
     return backbone

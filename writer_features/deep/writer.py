@@ -40,7 +40,7 @@ class Patches:
 def find_patches(ink: Ink, options: Network) -> Patches:
     """Patches on a grid in which Canny finds enough edges. A page with none gives its fullest."""
     if options.unet == "none":
-        pixels, levels, paper = resize(~ink.coverage, options.scale), None, np.uint8(255)
+        pixels, levels, paper = resize(~ink.coverage, options.scale), None, np.array(255, np.uint8)
     else:
         pixels = resize(ink.scan.colour(), options.scale)
         levels = measure_levels(pixels)

@@ -15,7 +15,7 @@ def alter(ink: np.ndarray, size: float, rng: np.random.Generator) -> np.ndarray:
     soft = cv2.GaussianBlur(soft, (0, 0), size * rng.uniform(0.03, 0.07))
     if rng.random() < 0.4:  # Ragged edges, and a pen that skips.
         grain = rng.integers(
-            0, rng.uniform(20, 70), (int(height * 12 / size) + 1, int(width * 12 / size) + 1), np.uint8
+            0, int(rng.uniform(20, 70)), (int(height * 12 / size) + 1, int(width * 12 / size) + 1), np.uint8
         )
         soft = cv2.multiply(soft, ~cv2.resize(grain, (width, height)), scale=1 / 235)
     strongest = float(np.percentile(soft[ink > 0][::7], 85))

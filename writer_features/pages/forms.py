@@ -35,7 +35,7 @@ def _rules(ink: np.ndarray) -> list[tuple[int, int]]:
 def _printed_lines(ink: np.ndarray) -> list[tuple[int, int]]:
     """The top and bottom of each line of small letters that stand on one baseline, to the pixel."""
     lines = []
-    for top, bottom in text_bands(ink.any(axis=1)):
+    for top, bottom in text_bands(np.count_nonzero(ink, axis=1) > 0):
         x, y, _, height, area = cv2.connectedComponentsWithStats(ink[top:bottom])[2][1:].T
         x, feet = x[area >= 12], (y + height)[area >= 12]
         if len(feet) >= 5 and bottom - top < WORKING_WIDTH / 32:

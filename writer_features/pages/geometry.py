@@ -43,7 +43,7 @@ def skew(contours: Contours, size: float) -> float:
 
     def sharpness(degrees: float) -> float:
         angle = np.radians(degrees)
-        rows = (points @ np.float32([-np.sin(angle), np.cos(angle)])) * (4 / size)
+        rows = (points @ np.array([-np.sin(angle), np.cos(angle)], np.float32)) * (4 / size)
         profile = np.convolve(np.bincount((rows - rows.min()).astype(int)), [1, 3, 4, 3, 1])
         return float(profile @ profile)
 

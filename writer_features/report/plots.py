@@ -16,7 +16,7 @@ DEEPEST_RANK = 20
 def cmc_curves(rankings: Mapping[str, Ranking], pages: int) -> bytes:
     ranks = np.arange(1, min(DEEPEST_RANK, pages - 1) + 1)
     axes = _curves(
-        ranks, {name: [100 * ranking.soft_top(n).mean() for n in ranks] for name, ranking in rankings.items()}
+        ranks, {name: [100 * ranking.soft_top(n).mean() for n in ranks.tolist()] for name, ranking in rankings.items()}
     )
     axes.set(xlabel="Rank", ylabel="Queries with a match so far (%)")
     axes.locator_params(axis="x", integer=True)

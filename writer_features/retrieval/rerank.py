@@ -14,6 +14,8 @@ from writer_features.retrieval.fusion import bridge
 
 FEWEST_GROUPS = 5  # Fewer say nothing about what unrelated pages look like.
 ROUNDS = 6
+DECAY = 0.7  # Each round counts less than the one before, since its joins are less sure.
+WITHIN = 10  # How strongly the differences within groups are damped.
 RIVALRY = 0.2  # The share of each side's best score that a pair gives up: one with a sure match needs no other.
 # Deviations that a cosine of 1 adds. Whitening takes a hand that fills much of the collection for
 # background, and this keeps its pages together.
@@ -26,7 +28,7 @@ def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> 
 
 
 def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, rounds: int = ROUNDS) -> np.ndarray:
-    """(n, n) scores of at most 1: the mean over rounds, in each of which sure matches are joined.
+    """(n, n) scores of at most 1: a mean over rounds, in each of which sure matches are joined.
 
     A joined group is a better sample of its hand than any one page, and so finds matches that they miss.
     `places` are the pages' places for `bridge`.
@@ -36,10 +38,10 @@ def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, ro
     >>> np.argsort(-scores[4])[:2].tolist()
     [4, 5]
     """
-    total, count = np.zeros_like(cosines), 0
-    for deviations, groups in islice(_rounds(cosines, places, strength), rounds):
-        total += deviations[np.ix_(groups, groups)]
-        count += 1
+    total, count = np.zeros_like(cosines), 0.0
+    for number, (deviations, groups) in enumerate(islice(_rounds(cosines, places, strength), rounds)):
+        total += DECAY**number * deviations[np.ix_(groups, groups)]
+        count += DECAY**number
     scores = total / max(count, 1) + ANCHOR * cosines * bridge(places, places)
     return scores / scores.max()
 
@@ -49,7 +51,7 @@ def _rounds(cosines: np.ndarray, places: np.ndarray, strength: float) -> Iterato
     groups = np.arange(len(cosines))
     while (count := groups.max() + 1) >= FEWEST_GROUPS:
         members = csr_array((np.ones(len(groups), cosines.dtype), (groups, np.arange(len(groups)))))
-        deviations = _in_deviations(_whitened(_normalized(members @ (members @ cosines).T), strength))
+        deviations = _in_deviations(_whitened(_group_cosines(cosines, members, groups), strength))
         middles = members @ places / members.sum(axis=1)
         deviations *= bridge(middles, middles)
         own = np.arange(count)
@@ -61,6 +63,22 @@ def _rounds(cosines: np.ndarray, places: np.ndarray, strength: float) -> Iterato
         if not joins.any():
             return
         groups = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]
+
+
+def _group_cosines(cosines: np.ndarray, members: csr_array, groups: np.ndarray) -> np.ndarray:
+    """Between the groups' means, with the directions damped in which the pages of a group differ.
+
+    That is what fitting learns from labelled writers, learned here from the collection's own.
+    """
+    sizes = members.sum(axis=1)[:, None]
+    to_means = members @ cosines / sizes  # (groups, pages)
+    gram = members @ to_means.T / sizes
+    joined = np.flatnonzero(sizes[groups, 0] > 1)
+    own = groups[joined]
+    to_deviations = to_means[:, joined] - gram[:, own]
+    scatter = cosines[np.ix_(joined, joined)] - to_means[np.ix_(own, joined)].T - to_deviations[own]
+    ridge = np.eye(len(joined), dtype=cosines.dtype) / WITHIN
+    return _normalized(gram - to_deviations @ np.linalg.solve(scatter + ridge, to_deviations.T))
 
 
 def _normalized(gram: np.ndarray) -> np.ndarray:

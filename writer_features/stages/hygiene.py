@@ -10,7 +10,7 @@ from writer_features.stages.encode import Encoded
 from writer_features.stages.model import Model
 from writer_features.stages.run import Run
 
-FEWEST_LETTERS = 50
+FEWEST_LETTERS = 30
 SAME_IMAGE = 0.93  # Correlation of fingerprints.
 
 

@@ -7,16 +7,18 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-from writer_features.errors import PageError
+from writer_features.errors import PageError, WriterFeaturesError
 from writer_features.pages.page import Page
 from writer_features.stages.cache import Cache
 
@@ -80,7 +82,13 @@ class Run:
         if self.jobs > 1 and len(tasks) > FEW_PAGES:
             with parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker):
                 parallel = Parallel(self.jobs, return_as="generator", max_nbytes=None)
-            yield from parallel(delayed(_attempt)(work, *task) for task in tasks)
+            try:
+                yield from parallel(delayed(_attempt)(work, *task) for task in tasks)
+            except BrokenExecutor as error:
+                raise WriterFeaturesError(
+                    "A worker was killed, most likely for lack of memory. Run again with fewer --jobs: "
+                    "the pages that are done are in the cache."
+                ) from error
             return
         threads = cv2.getNumThreads()
         cv2.setNumThreads(1)
@@ -100,6 +108,8 @@ def _attempt(work: Callable[..., Output], *arguments: Any) -> Output | PageError
 
 def _start_worker() -> None:
     cv2.setNumThreads(1)
+    # Having freed one large block, glibc keeps smaller ones for reuse, and does not fault each page's in anew.
+    np.empty(30 * 2**20, np.uint8)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
     threading.Thread(target=_exit_when_orphaned, daemon=True).start()
 

@@ -22,8 +22,8 @@ from writer_features.stages.cache import digest
 from writer_features.training.loop import Batch, Task, Trained, hold_out, train
 
 # ImageNet's principal colours, each times its deviation, for the lighting noise of Krizhevsky et al.
-COLOUR_AXES = np.float32([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]])
-LIGHTING = COLOUR_AXES * np.float32([0.2175, 0.0188, 0.0045])
+COLOUR_AXES = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]])
+LIGHTING = (COLOUR_AXES * [0.2175, 0.0188, 0.0045]).astype(np.float32)
 
 Examples = list[tuple[Path, int]]
 
