@@ -1,5 +1,5 @@
 # What is fused. Each has a section below. Leave surf out where its patent is a concern.
-sources: [kas, surf, cgd, detail, window]
+sources: [kas, surf, cgd, window]
 # Decides every random choice.
 seed: 0
 # Which pages of a known dataset `benchmark` takes. null: the paper's protocol.
@@ -49,14 +49,7 @@ cgd:
   # The least distance between cuts, in stroke widths. Each value cuts the page anew.
   narrowest: [0.8, 2.0, 3.5]
 
-# Source: contour gradients in small windows all along the outlines.
-detail:
-  # Side of the square that is described, in pixels.
-  window: 18.0
-  # Contour points from one square to the next.
-  step: 4
-
-# Source: the same in windows the size of a letter.
+# Source: contour gradients in windows the size of a letter, all along the outlines.
 window:
   # Side of the square that is described, in pixels.
   window: 32.0
@@ -117,7 +110,7 @@ fusion:
   # equal, tuned (on the training pages), or relative weights by source, where one not named has 1.
   weights: {kas: 0.3, surf: 0.5}
   # The grid search moves in steps of 1 / this.
-  steps: 10
+  steps: 20
   # Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not.
   bridge: 6.0
 

@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md: python benchmarks/accuracy.py datasets | seeds | subsets | ablation | paper"""
+"""The tables of docs/accuracy.md: python benchmarks/accuracy.py datasets | seeds | subsets | ablation"""
 
 import sys
 from collections.abc import Iterator
@@ -50,11 +50,6 @@ def datasets() -> Iterator[list[str]]:
             yield [f"{name}, {table.subset}", *map(pair, by_regime(table).values())]
 
 
-def paper() -> Iterator[list[str]]:
-    for name, (data, options) in list(SETS.items())[1:]:
-        yield [name, *(pair(row.scores) for row in wf.benchmark(data, pipeline="jain2014", **options).tables[-1].rows)]
-
-
 def seeds() -> Iterator[list[str]]:
     for name, (data, options) in list(SETS.items())[:2]:
         runs = [wf.benchmark(data, overrides={"seed": seed}, **options).tables for seed in range(3)]
@@ -89,7 +84,7 @@ def subsets() -> Iterator[list[str]]:
             for seed in range(10):
                 rows = draw_subset(writers, kind, np.random.default_rng(seed))
                 last = {
-                    regime: s for (_, regime), s in scorers(encoded.take(rows).vectors, model, strict=False).items()
+                    regime: s for (_, regime), s in scorers(encoded.take(rows).vectors, model, strict=False)[0].items()
                 }
                 rankings = [rank_matches(scores, writers[rows]) for scores in last.values()]
                 figures.append([(r.soft_top(1).mean(), r.average_precision().mean()) for r in rankings])
@@ -110,9 +105,8 @@ def ablation() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    headings = {
-        "ablation": ["Strict", "Final", "Rescanned, strict", "KHATT halves, final"],
-        "paper": ["K", "S", "C", "K&S&C", "K&S&C*"],
-    }.get(sys.argv[1], ["Strict", "Adapted", "Re-ranked"])
-    tables = {table.__name__: table for table in (datasets, seeds, subsets, ablation, paper)}
+    tables = {table.__name__: table for table in (datasets, seeds, subsets, ablation)}
+    headings = ["Strict", "Adapted", "Re-ranked"]
+    if sys.argv[1] == "ablation":
+        headings = ["Strict", "Final", "Rescanned, strict", "KHATT halves, final"]
     print_table(["Top-1 / mAP", *headings], tables[sys.argv[1]]())

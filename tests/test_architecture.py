@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "writer_features"
-TOP_DOWN = """__main__ cli web __init__ api transformer report collection training stages deep datasets pages
-descriptors encoding retrieval recipes settings atomic errors"""
+TOP_DOWN = """__main__ cli web __init__ api collection_api transformer report collection training stages deep datasets
+pages descriptors encoding retrieval recipes settings atomic errors"""
 LAYERS = TOP_DOWN.split()
 
 

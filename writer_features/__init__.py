@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from writer_features.api import benchmark, binarize, demo, encode, evaluate, fit, inspect, train, tune
+    from writer_features.collection_api import Collection, cluster, compare, index, search
     from writer_features.datasets import load_dataset
     from writer_features.errors import WriterFeaturesError
     from writer_features.recipes import load_settings
@@ -16,22 +17,28 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Collection",
     "Model",
     "PageEncoder",
     "WriterFeaturesError",
     "benchmark",
     "binarize",
+    "cluster",
+    "compare",
     "demo",
     "encode",
     "evaluate",
     "fit",
+    "index",
     "inspect",
     "load_dataset",
     "load_settings",
+    "search",
     "train",
     "tune",
 ]
 _HOMES = {"PageEncoder": "transformer", "WriterFeaturesError": "errors", "load_settings": "recipes"}
+_HOMES |= dict.fromkeys(("Collection", "cluster", "compare", "index", "search"), "collection_api")
 
 
 def __getattr__(name: str) -> Any:

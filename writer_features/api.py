@@ -110,7 +110,10 @@ def fit(data: Data, *, out: str | Path | None = None, labels: Labels = "auto", *
     """
     file = None if out is None else check_output(out, data)
     settings, run = start(options)
-    model = fit_model(_training_pages(data, run, labels, guess=False), settings, run)
+    dataset = _open(data, run, labels=labels, guess=False)
+    model = replace(
+        fit_model(_training_pages(dataset, run, labels, guess=False), settings, run), population=dataset.title
+    )
     if file:
         model.save(file)
     return model
@@ -139,7 +142,7 @@ def encode(
     """The vectors of every page, of all splits. `out` is an `.npz` that plain NumPy loads."""
     file = None if out is None else check_output(out, data, model)
     fitted, run = start_with_model(model, options)
-    encoded = encode_pages(_every_page(data, run), fitted.codebooks, fitted.settings, run)
+    encoded = encode_pages(_open(data, run, labels="none").every_page, fitted.codebooks, fitted.settings, run)
     warn_of_little_writing(encoded, run)
     sources = fitted.whiten(encoded.vectors)
     encoding = Encoding(
@@ -174,7 +177,9 @@ def binarize(data: Data, out: str | Path, *, method: str | None = None, **option
     if method:
         options["overrides"] = {**(options.get("overrides") or {}), "prepare.binarizer": method}
     settings, run = start(options)
-    return write_pictures(_every_page(data, run), binarized, check_output(out, folder=True), settings, run)
+    return write_pictures(
+        _open(data, run, labels="none").every_page, binarized, check_output(out, folder=True), settings, run
+    )
 
 
 def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures:
@@ -182,7 +187,9 @@ def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures
     from writer_features.report.inspection import inspection_sheet
 
     settings, run = start(options)
-    return write_pictures(_every_page(data, run), inspection_sheet, check_output(out, folder=True), settings, run)
+    return write_pictures(
+        _open(data, run, labels="none").every_page, inspection_sheet, check_output(out, folder=True), settings, run
+    )
 
 
 def train(
@@ -228,8 +235,3 @@ def _training_pages(data: Data, run: Run, labels: Labels, *, guess: bool) -> lis
     pages = _open(data, run, labels=labels, guess=guess).fitting_pages
     run.note(f"Training on {summarize(pages)}.")
     return pages
-
-
-def _every_page(data: Data, run: Run) -> list[Page]:
-    dataset = _open(data, run, labels="none")
-    return sorted(dataset.train + dataset.unused + dataset.pages, key=lambda page: page.name)

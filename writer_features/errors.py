@@ -23,3 +23,7 @@ class ModelError(WriterFeaturesError):
 
 class MissingDependencyError(WriterFeaturesError):
     """An optional package is not installed."""
+
+
+class CollectionError(WriterFeaturesError):
+    """A collection that cannot be opened or changed as asked."""

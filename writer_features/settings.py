@@ -64,10 +64,6 @@ class Window(Section):
     """Contour points from one square to the next."""
 
 
-class Detail(Window):
-    window: float = Field(default=18, ge=8, le=400)
-
-
 class Encoder(Section):
     backbone: Literal["resnet50.a1_in1k", "resnet18.a1_in1k"] = "resnet50.a1_in1k"
     """resnet50.a1_in1k or resnet18.a1_in1k, by timm's name."""
@@ -123,7 +119,7 @@ class Whitening(Section):
 class Fusion(Section):
     weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = {"kas": 0.3, "surf": 0.5}
     """equal, tuned (on the training pages), or relative weights by source, where one not named has 1."""
-    steps: int = Field(default=10, ge=1, le=100)
+    steps: int = Field(default=20, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
     bridge: float = Field(default=6, ge=0)
     """Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not."""
@@ -198,7 +194,7 @@ class Training(Section):
 
 
 class Settings(Section):
-    sources: tuple[str, ...] = Field(default=("kas", "surf", "cgd", "detail", "window"), min_length=1)
+    sources: tuple[str, ...] = Field(default=("kas", "surf", "cgd", "window"), min_length=1)
     """What is fused. Each has a section below. Leave surf out where its patent is a concern."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Decides every random choice."""
@@ -216,10 +212,8 @@ class Settings(Section):
     """Source: SURF."""
     cgd: Cgd = Cgd()
     """Source: contour gradients of character-like pieces."""
-    detail: Detail = Detail()
-    """Source: contour gradients in small windows all along the outlines."""
     window: Window = Window()
-    """Source: the same in windows the size of a letter."""
+    """Source: contour gradients in windows the size of a letter, all along the outlines."""
     network: Network = Network()
     """Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`)."""
     codebook: Codebooks = Codebooks()

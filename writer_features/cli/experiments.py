@@ -146,7 +146,7 @@ def evaluate(
 
 def _show_benchmark(result: "Benchmark", out: Path, json: bool) -> None:
     from writer_features.report.results import as_data
-    from writer_features.report.tables import caption, citations, terminal_table
+    from writer_features.report.tables import caption, citations, terminal_table, verification_line
 
     if json:
         show_json({**as_data(result), "report": out / "report.html"})
@@ -154,7 +154,7 @@ def _show_benchmark(result: "Benchmark", out: Path, json: bool) -> None:
     show("", result.title + " (partial)" * result.partial)
     for table in result.tables:
         cited = [f"In brackets: {'; '.join(names)}"] if (names := citations(table)) else []
-        show("", caption(table), terminal_table(table), *cited)
+        show("", caption(table), terminal_table(table), *cited, verification_line(table))
     starred = any(row.method.endswith("*") for row in result.tables[-1].rows)
     weights = dict.fromkeys(f"* Weights: {weights_line(model.weights)}" for model in result.models if starred)
     show("", *weights, *skipped_lines(result.skipped), f"Report: {out / 'report.html'}")

@@ -16,7 +16,7 @@ def show(*parts: RenderableType) -> None:
 
 
 def show_json(data: object) -> None:
-    print(json.dumps(data, indent=2, default=str))
+    print(json.dumps(data, indent=2, default=str), flush=True)
 
 
 def skipped_lines(skipped: Mapping[str, str]) -> Sequence[str]:

@@ -1,14 +1,17 @@
 """Pages and their labels from folders, manifests and the known datasets as they unpack."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from writer_features.datasets import cvl, historical_wi, iam, icdar2013, madcat
-from writer_features.datasets.dataset import Dataset, Tree, counted
+from writer_features.datasets.dataset import Dataset, Tree, clean_text, counted
 from writer_features.datasets.folder import Labels, list_files, load_folder
 from writer_features.datasets.manifest import load_manifest
 from writer_features.errors import DataError, SettingsError
+from writer_features.pages.page import Page
 from writer_features.pages.reading import SUFFIXES
 
 LAYOUTS = (icdar2013.LAYOUT, cvl.LAYOUT, madcat.LAYOUT, historical_wi.LAYOUT, iam.LAYOUT)
@@ -73,3 +76,18 @@ def _load_known(tree: Tree, protocol: str | None, data: str | Path) -> Dataset |
 def _check_protocol(protocol: str | None, known: tuple[str, ...], data: str | Path) -> None:
     if protocol is not None and protocol not in known:
         raise SettingsError(f"{data} has no protocol '{protocol}'. It has: {', '.join(known)}.")
+
+
+def load_images(images: str | Path | Sequence[str | Path]) -> list[Page]:
+    """The pages of files and folders, named as they were given. `FILE#N` is one page of a file."""
+    pages = []
+    for given in map(Path, [images] if isinstance(images, str | Path) else images):
+        numbered = None if given.exists() else re.fullmatch(r"(.+)#([1-9]\d*)", str(given))
+        path = Path(numbered[1]) if numbered else given
+        dataset = load_dataset(path, protocol="all", labels="none")
+        own = dataset.every_page
+        if numbered and not (own := [page for page in own if page.frame == int(numbered[2]) - 1]):
+            raise DataError(f"{path} has no page {numbered[2]}.")
+        folder = path if path.is_dir() else path.parent
+        pages += [replace(page, name=clean_text((folder / page.name).as_posix())) for page in own]
+    return pages

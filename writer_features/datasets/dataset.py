@@ -33,6 +33,10 @@ class Dataset:
         return self.complete is not None and len(self.pages) != self.complete
 
     @property
+    def every_page(self) -> list[Page]:
+        return sorted(self.train + self.unused + self.pages, key=lambda page: page.name)
+
+    @property
     def fitting_pages(self) -> list[Page]:
         if self.held_out and not self.train:
             raise DataError(

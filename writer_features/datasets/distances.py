@@ -17,15 +17,16 @@ SMALLEST = 1e-9
 
 
 def write_distances(path: Path, names: Sequence[str], scores: ScoreRows) -> None:
-    """2 − score, since a bridged score can pass 1.
+    """The highest score less each score, and 0 on the diagonal alone.
 
-    The contests' scorer drops each row's nearest entry, so only the diagonal is 0.
+    The contests' scorer drops each row's nearest entry.
     """
+    highest = max(float(scores(block).max()) for block in blocks(len(names)))
     numbers = ",%.9f" * len(names) + "\n"
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as out:
         for block in blocks(len(names)):
             for page, row in enumerate(scores(block), block.start):
-                distances = np.maximum(2 - row.astype(np.float64), SMALLEST)
+                distances = highest - row.astype(np.float64) + SMALLEST
                 distances[page] = 0
                 out.write(to_csv([[names[page]]]).rstrip("\n") + numbers % tuple(distances.tolist()))
 

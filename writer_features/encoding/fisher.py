@@ -63,6 +63,19 @@ class Codebook:
     def encode(self, descriptors: np.ndarray, *, backend: Backend = "numpy") -> np.ndarray:
         return fisher_vector(_project(descriptors, self.centre, self.axes), self.mixture, backend=backend)
 
+    def contributions(self, descriptors: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
+        mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)
+        sizes = np.abs(_gradients(projected, mixture))
+        # The square root's slope is infinite at 0, and is held down there.
+        slope = target / (2 * np.sqrt((sizes + sizes.mean() / 10) * sizes.sum()))
+        shift, spread = slope.reshape(2, *mixture.means.shape) / (len(projected) * np.sqrt(mixture.weights)[:, None])
+        linear, square = shift / np.sqrt(mixture.variances), spread / (np.sqrt(2) * mixture.variances)
+        constant = (square * (mixture.means**2 - mixture.variances) - linear * mixture.means).sum(axis=1)
+        by_power = np.column_stack([constant, linear - 2 * square * mixture.means, square]).astype(np.float32)
+        blocks = mixture.assign(projected)
+        return np.concatenate([(by_power @ powers * posteriors).sum(axis=0) for powers, posteriors, _ in blocks])
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {"centre": self.centre, "axes": self.axes, **asdict(self.mixture)}
         return {name: array for name, array in arrays.items() if array is not None}

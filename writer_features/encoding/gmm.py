@@ -3,6 +3,7 @@
 Fitting and Fisher encoding need the same sums, and both get them from two float32 matrix products.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,10 +36,9 @@ class Mixture:
         constant = np.log(self.weights) - spread.sum(axis=1) / 2
         return np.column_stack([constant, self.means / self.variances, -0.5 / self.variances]).astype(np.float32)
 
-    def moments(self, descriptors: np.ndarray) -> Moments:
-        """Softly assign (n, d) descriptors to the Gaussians, and sum them."""
+    def assign(self, descriptors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+        """For each block of (n, d) descriptors: [1, x, x²] and the posteriors by column, and the log likelihood."""
         length = descriptors.shape[1]
-        totals, log_likelihood = np.zeros(self._coefficients.shape), 0.0
         for start in range(0, len(descriptors), BLOCK):
             block = descriptors[start : start + BLOCK].T
             powers = np.empty((1 + 2 * length, block.shape[1]), np.float32)
@@ -51,9 +51,15 @@ class Mixture:
             np.exp(np.maximum(posteriors, -40, out=posteriors), out=posteriors)
             evidence = posteriors.sum(axis=0)
             posteriors /= evidence
+            yield powers, posteriors, float((peak + np.log(evidence)).sum())
+
+    def moments(self, descriptors: np.ndarray) -> Moments:
+        totals, log_likelihood = np.zeros(self._coefficients.shape), 0.0
+        for powers, posteriors, block_likelihood in self.assign(descriptors):
             totals += posteriors @ powers.T
-            log_likelihood += float((peak + np.log(evidence)).sum())
-        return Moments(totals[:, 0], totals[:, 1 : 1 + length], totals[:, 1 + length :], log_likelihood)
+            log_likelihood += block_likelihood
+        sums, squares = np.hsplit(totals[:, 1:], 2)
+        return Moments(totals[:, 0], sums, squares, log_likelihood)
 
 
 def fit_mixture(

@@ -15,9 +15,14 @@ class Whitening:
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) vectors, centred, shrunk, and scaled to unit length."""
-        centred = vectors - self.centre
-        centred -= (centred @ self.directions.T * (1 - self.kept)) @ self.directions
-        return unit_length(centred)
+        return unit_length(self._shrink(vectors - self.centre))
+
+    def gradient(self, vector: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Of `apply(vector) @ target`, with the length that `apply` divides by held fixed."""
+        return self._shrink(target) / np.linalg.norm(self._shrink(vector - self.centre))
+
+    def _shrink(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors - (vectors @ self.directions.T * (1 - self.kept)) @ self.directions
 
 
 def fit_whitening(centre: np.ndarray, nuisance: np.ndarray) -> Whitening:

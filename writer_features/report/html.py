@@ -40,6 +40,7 @@ def render_report(result: Benchmark, data: Mapping[str, Any]) -> str:
         cmc=data_url(plots.cmc_curves(rankings, len(result.pages))),
         precision_recall=data_url(plots.precision_recall_curves(rankings)),
         grid=model.grid and data_url(plots.weight_grid(model.grid, model.settings.sources)),
+        tippett=result.log_ratios and data_url(plots.tippett(*result.log_ratios)),
         worst=_worst_queries(result),
     )
 
@@ -48,13 +49,13 @@ def data_url(image: bytes, kind: str = "png") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def thumbnail(page: Page) -> str | None:
+def thumbnail(page: Page, size: tuple[int, int] = THUMBNAIL) -> str | None:
     """None if the file has gone since it was encoded."""
     try:
         picture = Image.fromarray(load_scan(page).grey)
     except PageError:
         return None
-    picture.thumbnail(THUMBNAIL)
+    picture.thumbnail(size)
     image = io.BytesIO()
     picture.save(image, "JPEG", quality=75)
     return data_url(image.getvalue(), "jpeg")

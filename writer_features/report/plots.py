@@ -32,6 +32,17 @@ def precision_recall_curves(rankings: Mapping[str, Ranking]) -> bytes:
     return _png(axes)
 
 
+def tippett(same: np.ndarray, different: np.ndarray) -> bytes:
+    """For log₁₀ likelihood ratios of both kinds of pair."""
+    x = np.linspace(min(same.min(), different.min()) - 0.2, max(same.max(), different.max()) + 0.2, 400)
+    kinds = {"one writer": same, "two writers": different}
+    curves = {name: 100 - 100 * np.searchsorted(np.sort(ratios), x) / len(ratios) for name, ratios in kinds.items()}
+    axes = _curves(x, curves, last_stands_out=False)
+    axes.axvline(0, color="black", linewidth=0.6)
+    axes.set(xlabel="log₁₀ likelihood ratio", ylabel="Pairs with this ratio or more (%)")
+    return _png(axes)
+
+
 def weight_grid(grid: WeightGrid, names: Sequence[str]) -> bytes:
     """A triangle for three sources. For any other number, the best mAP at each weight of each source."""
     if len(names) != 3:

@@ -35,6 +35,12 @@ def caption(table: Table) -> str:
     return f"{name}: {counted(table.pages, 'page')} by {counted(table.writers, 'writer')}{queries}"
 
 
+def verification_line(table: Table) -> str:
+    assert table.verification
+    cost = table.verification.cllr
+    return f"Pairs, strict: EER {table.verification.eer:.2f}%" + ("" if cost is None else f", Cllr {cost:.3f}")
+
+
 def metrics_of(table: Table) -> list[str]:
     return list(table.final.scores)
 

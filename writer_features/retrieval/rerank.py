@@ -4,7 +4,8 @@ Neither step knows a label or how many pages a writer has. Scores are counted in
 collection's own unrelated pairs, so one rule serves every collection.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -20,15 +21,17 @@ RIVALRY = 0.2  # The share of each side's best score that a pair gives up: one w
 # Deviations that a cosine of 1 adds. Whitening takes a hand that fills much of the collection for
 # background, and this keeps its pages together.
 ANCHOR = 20
+CONVINCING = 6.5
 
 
 def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
-    """(n, n) scores of at most 1, after centring and whitening on the n pages themselves."""
-    return rerank(cosines, places, strength=strength, rounds=1)
+    """(n, n) scores after centring and whitening on the n pages themselves."""
+    enough = len(cosines) >= FEWEST_GROUPS
+    return (_standing_out(cosines, places, strength=strength) if enough else 0) + _anchor(cosines, places)
 
 
-def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, rounds: int = ROUNDS) -> np.ndarray:
-    """(n, n) scores of at most 1: a mean over rounds, in each of which sure matches are joined.
+def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
+    """(n, n) scores: a mean over rounds, in each of which sure matches are joined.
 
     A joined group is a better sample of its hand than any one page, and so finds matches that they miss.
     `places` are the pages' places for `bridge`.
@@ -39,30 +42,75 @@ def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, ro
     [4, 5]
     """
     total, count = np.zeros_like(cosines), 0.0
-    for number, (deviations, groups) in enumerate(islice(_rounds(cosines, places, strength), rounds)):
+    rounds = _rounds(cosines, places, partial(_standing_out, strength=strength), _chance_level)
+    for number, (deviations, groups, _) in enumerate(islice(rounds, ROUNDS)):
         total += DECAY**number * deviations[np.ix_(groups, groups)]
         count += DECAY**number
-    scores = total / max(count, 1) + ANCHOR * cosines * bridge(places, places)
-    return scores / scores.max()
+    return total / max(count, 1) + _anchor(cosines, places)
 
 
-def _rounds(cosines: np.ndarray, places: np.ndarray, strength: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each round, the scores between groups and the group of each page. Pages start alone."""
+def conviction(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
+    """(n, n) scores that say "one hand" above `CONVINCING`, in a collection of any size.
+
+    Ranking can afford a wrong join, and a verdict cannot. Deviations alone overrate look-alikes in a large
+    collection, and the whitened cosine alone does in a small one, so this is the mean of the two.
+    """
+    whitened = _whitened(cosines, strength)
+    pairs = whitened[np.triu_indices(len(whitened), 1)]
+    middle = np.median(pairs)  # In a small collection, too many pairs are matches for a clipped mean.
+    deviations = _in_deviations(whitened, middle, max(1.48 * float(np.median(np.abs(pairs - middle))), 1e-6))
+    return (deviations + 30 * whitened) / 2 * bridge(places, places)
+
+
+def find_hands(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
+    """The number of each page's group, once no two groups are a convincing match any more."""
+    rounds = _rounds(cosines, places, partial(conviction, strength=strength), lambda _: CONVINCING)
+    groups = np.arange(len(cosines))
+    for _, _, joined in rounds:
+        groups = joined
+    return groups
+
+
+def _standing_out(cosines: np.ndarray, places: np.ndarray, *, strength: float) -> np.ndarray:
+    """How far each pair's score lies above those of unrelated pairs, in their deviations."""
+    whitened = _whitened(cosines, strength)
+    pairs = whitened[np.triu_indices(len(whitened), 1)]
+    middle, spread = pairs.mean(), 1.0
+    for _ in range(4):
+        spread = max(float(np.sqrt(np.minimum((pairs - middle) ** 2, 9 * spread**2).mean())), 1e-6)
+        middle = pairs.clip(middle - 3 * spread, middle + 3 * spread).mean()
+    return _in_deviations(whitened, middle, spread) * bridge(places, places)
+
+
+def _chance_level(count: int) -> float:
+    """A little more than the best of `count` unrelated pages would score, in deviations."""
+    return max(3.5, float(np.sqrt(2 * np.log(count))) + 0.6)
+
+
+def _anchor(cosines: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return ANCHOR * cosines * bridge(places, places)
+
+
+def _rounds(
+    cosines: np.ndarray, places: np.ndarray, judge: Callable[..., np.ndarray], level: Callable[[int], float]
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each round: the scores between groups, and the group of each page before and after its joins.
+
+    Pages start alone. Two groups join if each is the other's nearest, and `judge` puts them above `level`.
+    """
     groups = np.arange(len(cosines))
     while (count := groups.max() + 1) >= FEWEST_GROUPS:
         members = csr_array((np.ones(len(groups), cosines.dtype), (groups, np.arange(len(groups)))))
-        deviations = _in_deviations(_whitened(_group_cosines(cosines, members, groups), strength))
-        middles = members @ places / members.sum(axis=1)
-        deviations *= bridge(middles, middles)
+        scores = judge(_group_cosines(cosines, members, groups), members @ places / members.sum(axis=1))
         own = np.arange(count)
-        others = np.where(own[:, None] == own, -np.inf, deviations)
+        others = np.where(own[:, None] == own, -np.inf, scores)
         nearest, best = others.argmax(axis=1), others.max(axis=1)
-        yield deviations - RIVALRY * (best + best[:, None]) * (own[:, None] != own), groups
-        # A little more than the best of as many unrelated pages would score.
-        joins = (nearest[nearest] == own) & (best > max(3.5, np.sqrt(2 * np.log(count)) + 0.6))
+        joins = (nearest[nearest] == own) & (best > level(count))
+        joined = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]
+        yield scores - RIVALRY * (best + best[:, None]) * (own[:, None] != own), groups, joined
         if not joins.any():
             return
-        groups = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]
+        groups = joined
 
 
 def _group_cosines(cosines: np.ndarray, members: csr_array, groups: np.ndarray) -> np.ndarray:
@@ -95,15 +143,9 @@ def _whitened(cosines: np.ndarray, strength: float) -> np.ndarray:
     return _normalized(identity - np.linalg.inv(identity + strength * centred))
 
 
-def _in_deviations(scores: np.ndarray) -> np.ndarray:
+def _in_deviations(scores: np.ndarray, middle: float, spread: float) -> np.ndarray:
     """Each score in the spread of its two pages' other scores. Matches are clipped, so they do not widen it."""
-    count = len(scores)
-    pairs = scores[np.triu_indices(count, 1)]
-    middle, spread = pairs.mean(), 1.0
-    for _ in range(4):
-        spread = max(float(np.sqrt(np.minimum((pairs - middle) ** 2, 9 * spread**2).mean())), 1e-6)
-        middle = pairs.clip(middle - 3 * spread, middle + 3 * spread).mean()
     squares = np.minimum((scores - middle) ** 2, 9 * spread**2)
     # Five pairs of the overall spread steady the estimate in a small set.
-    own = ((squares.sum(axis=1) - squares.diagonal() + 5 * spread**2) / (count + 4)) ** 0.25
+    own = ((squares.sum(axis=1) - squares.diagonal() + 5 * spread**2) / (len(scores) + 4)) ** 0.25
     return (scores - middle) / own / own[:, None]

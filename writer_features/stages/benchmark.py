@@ -16,6 +16,7 @@ from writer_features.stages.encode import Encoded, content_keys, encode_pages, e
 from writer_features.stages.fit import fit_model
 from writer_features.stages.hygiene import examples, label_pages, report_overlap, warn_of_little_writing
 from writer_features.stages.model import Model
+from writer_features.stages.reference import split_pairs, verify
 from writer_features.stages.regimes import MOST_ADAPTED, scorers
 from writer_features.stages.run import Run
 from writer_features.stages.scores import ALL_PAGES, Table, can_be_scored, check_scorable, published_rows, score_row
@@ -38,6 +39,7 @@ class Benchmark:
     contents: str = field(repr=False)  # A digest of the scored images and their labels.
     rankings: dict[tuple[str, str], Ranking] = field(repr=False)  # Of all pages, by method and regime.
     scores: ScoreRows = field(repr=False)  # Those of the final ranking.
+    log_ratios: tuple[np.ndarray, np.ndarray] | None = field(repr=False)  # Of same-writer pairs, and of others.
     command: str = ""  # That repeats the run.
 
     @property
@@ -102,13 +104,20 @@ def run_benchmark(
     }
     tables = []
     for name, rows in (subsets | {ALL_PAGES: np.arange(len(pages))}).items():
-        by_fold = [scorers(_take(fold.encoded, rows).vectors, fold.model, strict=strict) for fold in folds]
+        by_fold, ratios = zip(
+            *(scorers(_take(fold.encoded, rows).vectors, fold.model, strict=strict) for fold in folds), strict=True
+        )
         asks = [fold.asks[rows] for fold in folds]
         joined = {key: partial(_join_folds, [found[key] for found in by_fold], asks) for key in by_fold[0]}
         rankings = {key: rank_matches(scores, writers[rows], groups[rows]) for key, scores in joined.items()}
-        scored = [score_row(*key, ranking, writers[rows]) for key, ranking in rankings.items()]
+        scored = [score_row(method, regime, ranking, writers[rows]) for (method, regime), ranking in rankings.items()]
         sizes = (len(rows), len(by_writer(pages[row] for row in rows)), len(next(iter(rankings.values())).queries))
-        tables.append(Table(name, *sizes, scored, [] if is_partial else published_rows(dataset, name)))
+        last_strict = [scores for (_, regime), scores in joined.items() if regime == "strict"][-1]
+        log_ratios = (
+            split_pairs(partial(_join_folds, ratios, asks), writers[rows], groups[rows]) if all(ratios) else None
+        )
+        verification = verify(split_pairs(last_strict, writers[rows], groups[rows]), log_ratios)
+        tables.append(Table(name, *sizes, scored, [] if is_partial else published_rows(dataset, name), verification))
 
     contents = digest(*sorted((key, page.writer or "") for key, page in zip(keys, pages, strict=True)))
     return Benchmark(
@@ -125,6 +134,7 @@ def run_benchmark(
         contents=contents,
         rankings=rankings,
         scores=list(joined.values())[-1],
+        log_ratios=log_ratios,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from writer_features.datasets.dataset import by_writer
 from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.recipes import load_settings
@@ -12,10 +13,11 @@ from writer_features.retrieval.fusion import WeightGrid, search_weights
 from writer_features.retrieval.metrics import count_matches
 from writer_features.settings import Settings
 from writer_features.stages.codebooks import fit_codebooks
-from writer_features.stages.encode import encode_pages
+from writer_features.stages.encode import Codebooks, Encoded, encode_pages
 from writer_features.stages.model import Model
 from writer_features.stages.nuisance import Lessons, learn_divide, learn_whitening, matched_samples, with_altered_copies
 from writer_features.stages.prepare import weights_digests
+from writer_features.stages.reference import FEWEST_WRITERS, Reference, choose_pairs
 from writer_features.stages.run import Run
 
 NO_RIVAL = -2  # Below any cosine.
@@ -25,16 +27,22 @@ def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
     codebooks = fit_codebooks(pages, settings, run)
     encoded = encode_pages(pages, codebooks, settings, run)
     tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
-    whitening, divide, grid = {}, {}, None
-    if tunes or settings.whitening.enabled or settings.fusion.bridge:
-        lessons = matched_samples(encoded, codebooks, settings, run)
+    calibrates = sum(len(own) > 1 for own in by_writer(encoded.pages).values()) >= FEWEST_WRITERS
+    whitening, divide, grid, reference = {}, {}, None, None
+    if tunes or calibrates or settings.whitening.enabled or settings.fusion.bridge:
+        lessons = _lessons(encoded, codebooks, settings, run)
         divide = learn_divide(lessons)
         if settings.whitening.enabled:
-            lessons = with_altered_copies(lessons, codebooks, settings, run)
             learned = run.map_threads(learn_whitening, [(lessons, source, settings) for source in settings.sources])
             whitening = dict(zip(settings.sources, learned, strict=True))
-        if tunes:
-            grid = _search(lessons, settings, run)
+        if tunes or calibrates:
+            similarities = _out_of_fold(lessons, settings, run)
+            grid = (
+                search_weights(similarities, lessons.writers, lessons.groups, steps=settings.fusion.steps)
+                if tunes
+                else None
+            )
+            reference = _reference(lessons, similarities, divide) if calibrates and lessons.labelled else None
     return Model(
         settings=settings,
         codebooks=codebooks,
@@ -46,6 +54,7 @@ def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
         fingerprints=encoded.fingerprints.astype(np.float16),
         networks=weights_digests(settings),
         skipped=dict(run.skipped),
+        reference=reference,
     )
 
 
@@ -53,10 +62,9 @@ def tune_model(pages: Sequence[Page], model: Model, run: Run) -> Model:
     """The model with the weights that serve these pages best. It counts them among its training pages."""
     settings = load_settings(model.settings, {"fusion.weights": "tuned"})
     encoded = encode_pages(pages, model.codebooks, settings, run)
-    lessons = matched_samples(encoded, model.codebooks, settings, run)
-    if settings.whitening.enabled:
-        lessons = with_altered_copies(lessons, model.codebooks, settings, run)
-    grid = _search(lessons, settings, run)
+    lessons = _lessons(encoded, model.codebooks, settings, run)
+    similarities = _out_of_fold(lessons, settings, run)
+    grid = search_weights(similarities, lessons.writers, lessons.groups, steps=settings.fusion.steps)
     return replace(
         model,
         settings=settings,
@@ -77,11 +85,27 @@ def choose_weights(settings: Settings, grid: WeightGrid | None) -> dict[str, flo
     return dict(zip(settings.sources, (weights / weights.sum()).round(12).tolist(), strict=True))
 
 
-def _search(lessons: Lessons, settings: Settings, run: Run) -> WeightGrid:
+def _lessons(encoded: Encoded, codebooks: Codebooks, settings: Settings, run: Run) -> Lessons:
+    lessons = matched_samples(encoded, codebooks, settings, run)
+    return with_altered_copies(lessons, codebooks, settings, run) if settings.whitening.enabled else lessons
+
+
+def _reference(lessons: Lessons, similarities: np.ndarray, divide: dict[str, np.ndarray]) -> Reference | None:
+    writers, samples = lessons.writers, lessons.samples
+    rows, columns = choose_pairs(writers, lessons.groups, similarities[0] != NO_RIVAL)
+    same = writers[rows] == writers[columns]
+    if (matched := len(set(writers[rows[same]].tolist()))) < FEWEST_WRITERS:
+        return None
+    joined = np.hstack(list(samples.vectors.values()))
+    places, centre = joined @ np.hstack(list(divide.values())), joined.mean(axis=0)
+    cosines, apart = similarities[:, rows, columns].T, places[rows] - places[columns]
+    return Reference(cosines, apart, same, np.array(matched), samples.letters, centre, joined @ centre)
+
+
+def _out_of_fold(lessons: Lessons, settings: Settings, run: Run) -> np.ndarray:
     if not count_matches(lessons.writers, lessons.groups).any() or len(set(lessons.writers.tolist())) < 2:
         raise DataError("There is too little writing to tune the fusion. Add pages, or set fusion.weights=equal.")
-    similarities = run.map_threads(_unseen_similarities, [(lessons, source, settings) for source in settings.sources])
-    return search_weights(np.array(similarities), lessons.writers, lessons.groups, steps=settings.fusion.steps)
+    return np.array(run.map_threads(_unseen_similarities, [(lessons, source, settings) for source in settings.sources]))
 
 
 def _unseen_similarities(lessons: Lessons, source: str, settings: Settings) -> np.ndarray:

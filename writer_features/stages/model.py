@@ -3,7 +3,9 @@
 import json
 import zipfile
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -11,11 +13,16 @@ from writer_features.atomic import replacing
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError
-from writer_features.retrieval.fusion import WeightGrid, fuse
+from writer_features.retrieval.calibration import Calibration
+from writer_features.retrieval.fusion import WeightGrid, bridge, fuse
 from writer_features.settings import Settings
+from writer_features.stages.cache import digest
 from writer_features.stages.encode import Vectors
+from writer_features.stages.reference import Reference
 
 FORMAT = 1
+BUILT_IN = Path(__file__).with_name("built-in.npz")
+DESCRIBED = "weights", "writers", "networks", "skipped", "population"  # The fields that are stored as JSON.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +37,15 @@ class Model:
     fingerprints: np.ndarray = field(repr=False)  # Of the training pages.
     networks: dict[str, str] = field(repr=False)  # SHA-256 of the weights files that it was fitted with.
     skipped: dict[str, str] = field(default_factory=dict)  # Training pages, each with its reason.
+    reference: Reference | None = field(default=None, repr=False)  # If enough labelled writers trained it.
+    population: str = "the training pages"
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        if self.reference is None:
+            return None
+        bridges = bridge(np.zeros(1), self.reference.apart * self.settings.fusion.bridge**0.5)[0]
+        return self.reference.calibrate(self.weights, bridges)
 
     def whiten(self, raw: Vectors) -> Vectors:
         return {
@@ -47,56 +63,64 @@ class Model:
         """Unit vectors whose dot products are the fused scores."""
         return fuse([vectors[name] for name in self.weights], list(self.weights.values()))
 
+    def digest(self) -> str:
+        return digest(*self.to_arrays().values())
+
     def save(self, path: str | Path) -> None:
-        about = {
-            "format": FORMAT,
-            "settings": self.settings.model_dump(mode="json"),
-            "weights": self.weights,
-            "writers": self.writers,
-            "networks": self.networks,
-            "skipped": self.skipped,
+        write_arrays(Path(path), self.to_arrays())
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        about = {"format": FORMAT, "settings": self.settings.model_dump(mode="json")}
+        about |= {name: getattr(self, name) for name in DESCRIBED}
+        parts = {
+            "divide": self.divide,
+            "grid": self.grid and vars(self.grid),
+            "reference": self.reference and vars(self.reference),
         }
-        arrays = {"about": np.array(json.dumps(about)), "fingerprints": self.fingerprints}
-        for source, codebook in self.codebooks.items():
-            arrays |= {f"codebook/{source}/{name}": array for name, array in codebook.to_arrays().items()}
+        parts |= {f"codebook/{source}": codebook.to_arrays() for source, codebook in self.codebooks.items()}
         for source, whitening in self.whitening.items():
-            parts = vars(whitening) | {"directions": whitening.directions.astype(np.float16)}
-            arrays |= {f"whitening/{source}/{name}": array for name, array in parts.items()}
-        arrays |= {f"divide/{source}": direction for source, direction in self.divide.items()}
-        if self.grid:
-            arrays |= {"grid/weights": self.grid.weights, "grid/mean_ap": self.grid.mean_ap}
-        write_arrays(Path(path), arrays)
+            parts[f"whitening/{source}"] = vars(whitening) | {"directions": whitening.directions.astype(np.float16)}
+        arrays = {f"{prefix}/{name}": array for prefix, part in parts.items() for name, array in (part or {}).items()}
+        return {"about": np.array(json.dumps(about)), "fingerprints": self.fingerprints, **arrays}
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
         try:
-            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                about = json.loads(stored["about"].item())
-                if about["format"] > FORMAT:
-                    raise ModelError(f"{path} was written by a newer writer-features. Upgrade to open it.")
-                arrays = dict(stored)
-            settings = Settings.model_validate(about["settings"])
-            codebooks, whitening = {}, {}
-            for source in settings.sources:
-                if part := _below(arrays, f"codebook/{source}/"):
-                    codebooks[source] = Codebook.from_arrays(part)
-                if part := _below(arrays, f"whitening/{source}/"):
-                    whitening[source] = Whitening(**{name: array.astype(np.float32) for name, array in part.items()})
-            grid = WeightGrid(**part) if (part := _below(arrays, "grid/")) else None
-            described = {name: about[name] for name in ("weights", "writers", "networks", "skipped")}
-            return cls(
-                settings,
-                codebooks,
-                whitening,
-                _below(arrays, "divide/"),
-                grid=grid,
-                fingerprints=arrays["fingerprints"],
-                **described,
-            )
+            with Path(path).open("rb") as file:
+                return cls.read(file, str(path))
         except OSError as error:
             raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+
+    @classmethod
+    def read(cls, file: BinaryIO, name: str) -> "Model":
+        try:
+            with np.lib.npyio.NpzFile(file) as stored:
+                about = json.loads(stored["about"].item())
+                if about["format"] > FORMAT:
+                    raise ModelError(f"{name} was written by a newer writer-features. Upgrade to open it.")
+                return cls._from_arrays(about, dict(stored))
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise ModelError(f"{path} is damaged, or is no model from `writer-features fit`.") from error
+            raise ModelError(f"{name} is damaged, or is no model from `writer-features fit`.") from error
+
+    @classmethod
+    def _from_arrays(cls, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Model":
+        settings = Settings.model_validate(about["settings"])
+        codebooks, whitening = {}, {}
+        for source in settings.sources:
+            if part := _below(arrays, f"codebook/{source}/"):
+                codebooks[source] = Codebook.from_arrays(part)
+            if part := _below(arrays, f"whitening/{source}/"):
+                whitening[source] = Whitening(**{name: array.astype(np.float32) for name, array in part.items()})
+        return cls(
+            settings=settings,
+            codebooks=codebooks,
+            whitening=whitening,
+            divide=_below(arrays, "divide/"),
+            grid=WeightGrid(**part) if (part := _below(arrays, "grid/")) else None,
+            reference=Reference(**part) if (part := _below(arrays, "reference/")) else None,
+            fingerprints=arrays["fingerprints"],
+            **{name: about[name] for name in DESCRIBED},
+        )
 
 
 def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:

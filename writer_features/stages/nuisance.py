@@ -23,6 +23,7 @@ class Lessons:
     samples: Encoded
     writers: np.ndarray
     groups: np.ndarray
+    labelled: bool = False  # Else the samples are halves of pages.
     altered: Encoded | None = None
     originals: np.ndarray | None = None  # The row of `samples` for each copy.
 
@@ -36,7 +37,7 @@ def matched_samples(encoded: Encoded, codebooks: Codebooks, settings: Settings, 
     if matches.any() and len({page.writer for page in encoded.pages} - {None}) > 1:
         labelled = np.flatnonzero([page.writer is not None for page in encoded.pages])
         rows = labelled[np.lexsort([writers[labelled], matches[labelled] == 0])][:most]
-        return Lessons(encoded.take(rows), writers[rows], groups[rows])
+        return Lessons(encoded.take(rows), writers[rows], groups[rows], labelled=True)
     run.note("No two training pages are known to share a writer, so halves of pages stand in for such pairs.")
     distinct = dict(zip(encoded.keys, encoded.pages, strict=True))
     halves = [half for key, page in distinct.items() for half in replace(page, writer=key).halves()]

@@ -34,12 +34,15 @@ class Cosines:
         return self._cosines[source]
 
 
-def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
-    """The last is the final ranking. A star marks a fusion whose weights are not simply equal."""
+def scorers(raw: Vectors, model: Model, *, strict: bool) -> tuple[Scorers, ScoreRows | None]:
+    """The rankings, of which the last is final, and the log₁₀ likelihood ratios if the model is calibrated.
+
+    A star marks a fusion whose weights are not simply equal.
+    """
     names = model.settings.sources
     cosines = Cosines(model.whiten(raw))
     found = {(SOURCES[name].letter, "strict"): cosines.weighted({name: 1}) for name in names}
-    fusion = "&".join(SOURCES[name].letter for name in names) if len(names) <= 4 else "fusion"
+    fusion = "&".join(SOURCES[name].letter for name in names)
     if len(names) > 1:
         found[fusion, "strict"] = cosines.weighted(dict.fromkeys(names, 1 / len(names)))
         if model.settings.fusion.weights != "equal":
@@ -54,4 +57,6 @@ def scorers(raw: Vectors, model: Model, *, strict: bool) -> Scorers:
         found[method, "adapted"] = adapt(similarities, places, strength=options.strength).__getitem__
         if options.rerank:
             found[method, "re-ranked"] = rerank(similarities, places, strength=options.strength).__getitem__
-    return found
+    if (calibration := model.calibration) is None:
+        return found, None
+    return found, lambda block: calibration.log_ratio(fused(block), bridge(places[block], places))

@@ -10,6 +10,7 @@ from writer_features.errors import DataError
 from writer_features.recipes import RECIPES
 from writer_features.retrieval.metrics import Ranking, count_matches
 from writer_features.retrieval.uncertainty import bootstrap_intervals
+from writer_features.stages.reference import Verification
 
 SOFT_TOP, HARD_TOP = (1, 2, 5, 10), (2, 3, 4, 5, 7, 9)
 ALL_PAGES = "all"
@@ -34,6 +35,7 @@ class Table:
     queries: int
     rows: list[Row]
     published: list[Row] = field(default_factory=list)
+    verification: Verification | None = None  # Of the last strict row.
 
     @property
     def final(self) -> Row:

@@ -43,7 +43,6 @@ SOURCES: dict[str, LocalSource | GlobalSource] = {
     "kas": LocalSource("K", lambda ink, settings: kas(ink.contours, **dict(settings.kas))),
     "surf": LocalSource("S", lambda ink, settings: surf(ink.coverage, **dict(settings.surf))),
     "cgd": LocalSource("C", lambda ink, settings: contour_gradients(ink.contours, **dict(settings.cgd))),
-    "detail": LocalSource("D", lambda ink, settings: dense_contour_gradients(ink.contours, **dict(settings.detail))),
     "window": LocalSource("W", lambda ink, settings: dense_contour_gradients(ink.contours, **dict(settings.window))),
     "network": GlobalSource("N", _network, deep=True),
 }

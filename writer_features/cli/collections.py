@@ -1,0 +1,190 @@
+"""Commands for those who search: index, search, compare, cluster, serve, and a collection's upkeep."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option, Typer
+
+import writer_features as api
+from writer_features.cli.options import Data, Json, Labels, OutFolder, with_shared_options
+from writer_features.cli.output import show, show_json, skipped_lines
+
+if TYPE_CHECKING:
+    from writer_features.collection.indexing import Summary
+
+app = Typer()
+upkeep = Typer(no_args_is_help=True, help="Look after a collection.")
+app.add_typer(upkeep, name="collection")
+
+Folder = Annotated[Path, Option("--collection", metavar="DIR", help="The collection's folder.", show_default=False)]
+OwnModel = Annotated[Path | None, Option("--model", metavar="MODEL", help="A file from `fit`.")]
+Names = Annotated[
+    list[str], Argument(metavar="PAGE...", help="Names, as `search` and `collection info --pages` print them.")
+]
+
+
+@app.command()
+@with_shared_options
+def index(
+    data: Data, collection: Folder, model: OwnModel = None, labels: Labels = "auto", json: Json = False, **options: Any
+) -> None:
+    """Make a searchable collection, or add to it. It needs neither labels nor a model.
+
+    The labels of a plain folder count only with --labels folders or --labels names.
+    """
+    indexed = api.index(data, collection, model=model, labels=labels, **options)
+    if json:
+        show_json(asdict(indexed))
+    else:
+        counts = f"Added: {len(indexed.added)}. There already: {len(indexed.known)}."
+        show(*skipped_lines(indexed.skipped), counts, *_summary_lines(indexed.collection))
+
+
+@app.command()
+@with_shared_options
+def search(
+    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Images, PDFs or folders. FILE#N is one page.")],
+    collection: Folder,
+    top: Annotated[int, Option(metavar="N", help="Hits for each query.")] = 10,
+    region: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Only this part, in pixels.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Find the nearest pages and writers. The query itself is left out."""
+    from writer_features.report.tables import plain_table
+
+    try:
+        x, y, width, height = map(int, (region or "0,0,0,0").split(","))
+    except ValueError as error:
+        raise BadParameter("takes four whole numbers, such as 100,250,1200,400", param_hint="--region") from error
+    found = api.search(images, collection, top=top, region=(x, y, width, height) if region else None, **options)
+    if json:
+        show_json([asdict(answer) for answer in found.answers])
+        return
+    for answer in found.answers:
+        show(f"{answer.query}: {answer.verdict}. {answer.warning or ''}")
+        rows = [
+            [
+                hit.page,
+                hit.writer or "",
+                "*" * bool(hit.convincing),
+                f"{hit.score:.1f}",
+                *(f"{n:.3f}" for n in (hit.similarity, *hit.shares.values())),
+            ]
+            for hit in answer.hits
+        ]
+        if rows:
+            show(plain_table(["Page", "Writer", "", "Score", "Similarity", *answer.hits[0].shares], rows, labels=2))
+        writers = ", ".join(f"{hit.writer} ({hit.score:.1f})" for hit in answer.writers[:5])
+        show(*[f"Nearest writers: {writers}"] * bool(writers), "")
+    show(*skipped_lines(found.skipped), "* stands out from chance.")
+
+
+@app.command()
+@with_shared_options
+def compare(
+    questioned: Annotated[Path, Argument(metavar="A", help="The questioned page. FILE#N is one page of a file.")],
+    known: Annotated[list[Path], Argument(metavar="B...", help="Known samples of one writer: images or folders.")],
+    model: OwnModel = None,
+    out: Annotated[Path | None, Option(metavar="FILE.html", help="Write a printable report.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Weigh the evidence that two samples share a writer.
+
+    A likelihood ratio needs a --model that was fitted with labelled writers.
+    """
+    comparison = api.compare(questioned, known, model=model, out=out, **options)
+    if json:
+        show_json(asdict(comparison))
+    else:
+        shares = " + ".join(f"{name} {share:.3f}" for name, share in comparison.shares.items())
+        report = f"Report: {out}" if out else "For a printable report, give --out FILE.html."
+        show(f"Similarity: {comparison.score:.3f} ({shares})", comparison.statement, report)
+
+
+@app.command()
+@with_shared_options
+def cluster(collection: Folder, out: OutFolder = Path("out/clusters"), json: Json = False, **options: Any) -> None:
+    """Group the pages into hands, without being told how many."""
+    hands = api.cluster(collection, out=out, **options)
+    if json:
+        show_json({"clusters": hands, "csv": out / "clusters.csv", "sheet": out / "clusters.html"})
+    else:
+        sizes = f"Hands: {len(hands)}, of which {sum(len(hand) == 1 for hand in hands)} have a single page."
+        show(sizes, f"Table: {out / 'clusters.csv'}", f"Contact sheet: {out / 'clusters.html'}")
+
+
+@app.command()
+@with_shared_options
+def serve(
+    collection: Folder,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Search in a web page that only this computer can reach."""
+    from writer_features.web.server import serve
+
+    def announce(url: str) -> None:
+        if json:
+            show_json({"url": url})
+        else:
+            show(f"Open {url} (Ctrl-C stops it)")
+
+    serve(collection, port, announce, **options)
+
+
+@upkeep.command()
+def info(
+    collection: Folder, pages: Annotated[bool, Option("--pages", help="List every page.")] = False, json: Json = False
+) -> None:
+    """Show what a collection holds, and whether it has outgrown its model."""
+    opened = api.Collection(collection)
+    listed = opened.pages() if pages else {}
+    if json:
+        show_json(asdict(opened.info()) | ({"names": listed} if pages else {}))
+    else:
+        show(
+            *(name + f"  ({writer})" * bool(writer) for name, writer in listed.items()), *_summary_lines(opened.info())
+        )
+
+
+@upkeep.command()
+def remove(names: Names, collection: Folder, json: Json = False) -> None:
+    """Remove pages, and the collection's copies of their files."""
+    api.Collection(collection).remove(names)
+    _show_summary(api.Collection(collection).info(), json)
+
+
+@upkeep.command()
+def relabel(
+    names: Names,
+    collection: Folder,
+    writer: Annotated[str, Option(metavar="NAME", help="The writer. '' for none.")],
+    json: Json = False,
+) -> None:
+    """Set the writer of pages."""
+    api.Collection(collection).relabel(dict.fromkeys(names, writer.strip() or None))
+    _show_summary(api.Collection(collection).info(), json)
+
+
+@upkeep.command()
+@with_shared_options
+def refit(collection: Folder, model: OwnModel = None, json: Json = False, **options: Any) -> None:
+    """Fit a new model on the collection's pages and labels, or take --model, and encode every page anew."""
+    _show_summary(api.Collection(collection).refit(model, **options), json)
+
+
+def _show_summary(summary: "Summary", json: bool) -> None:
+    if json:
+        show_json(asdict(summary))
+    else:
+        show(*_summary_lines(summary))
+
+
+def _summary_lines(summary: "Summary") -> list[str]:
+    model = summary.model + f", from {summary.fitted_on:,} pages" * bool(summary.fitted_on)
+    advice = ["The collection has outgrown its model. Run `writer-features collection refit`."] * summary.outgrown
+    return [f"Pages: {summary.pages:,}. Named writers: {summary.writers:,}. Model: {model}.", *advice]

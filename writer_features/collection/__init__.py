@@ -1,0 +1,1 @@
+"""Stored pages, and the questions that can be put to them."""

@@ -1,0 +1,127 @@
+"""Make a collection, add to it, and give it a new model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from writer_features.collection.store import BATCH, DATABASE, Store
+from writer_features.datasets.dataset import by_writer
+from writer_features.errors import CollectionError, DataError
+from writer_features.pages.page import Page
+from writer_features.recipes import load_settings
+from writer_features.settings import Settings
+from writer_features.stages.encode import content_keys, encode_pages
+from writer_features.stages.fit import fit_model
+from writer_features.stages.hygiene import warn_of_little_writing
+from writer_features.stages.model import BUILT_IN, Model
+from writer_features.stages.run import Run
+
+log = logging.getLogger(__name__)
+
+FEWEST_TO_FIT, FEWEST_WRITERS = 40, 8  # Pages, and their writers if those are known.
+MANY_HANDS = 1.2  # How much further apart two pages lie than the halves of one.
+OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.
+
+
+@dataclass(frozen=True)
+class Summary:
+    pages: int
+    writers: int
+    model: str  # built-in, fitted or given
+    fitted_on: int
+    outgrown: bool
+
+
+@dataclass(frozen=True)
+class Indexed:
+    added: list[str]
+    known: list[str]  # Whose image the collection held already, under this name or another.
+    skipped: dict[str, str]  # The reason, by page name.
+    collection: Summary
+
+
+def summarize_store(store: Store) -> Summary:
+    with store.transaction() as database:
+        _, origin, model = store.read_model(database)
+        pages, writers = database.execute("SELECT count(*), count(DISTINCT writer) FROM pages").fetchone()
+    fitted_on = len(model.fingerprints)
+    outgrown = origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, FEWEST_TO_FIT)
+    return Summary(pages, writers, origin, fitted_on, outgrown)
+
+
+def check_room(folder: Path) -> None:
+    if (
+        folder.is_dir()
+        and not (folder / DATABASE).exists()
+        and any(not p.name.startswith(".") for p in folder.iterdir())
+    ):
+        raise CollectionError(f"{folder} holds other files and no collection. Choose a new or empty folder.")
+
+
+def add_pages(store: Store, pages: Sequence[Page], model: Model, model_number: int, run: Run) -> Indexed:
+    """Each batch is on disk before it is reported."""
+    with store.transaction() as database:
+        held = {content for (content,) in database.execute("SELECT content FROM pages")}
+    new, known, added = list[Page](), list[Page](), list[str]()
+    for page, content in content_keys(pages, run).items():
+        (known if content in held else new).append(page)
+        held.add(content)
+    for start in range(0, len(new), BATCH):
+        try:
+            encoded = encode_pages(new[start : start + BATCH], model.codebooks, model.settings, run)
+        except DataError:
+            if run.fail_fast or (start + BATCH >= len(new) and not added and not known):
+                raise
+            continue
+        warn_of_little_writing(encoded, run)
+        added += store.add(encoded, model, model_number)
+        log.info("Added %d of %d", len(added), len(new))
+    return Indexed(added, [page.name for page in known], run.skipped, summarize_store(store))
+
+
+def choose_model(pages: Sequence[Page], settings: Settings, run: Run) -> tuple[Model, str]:
+    """A model fitted on the pages if they can train one, else the built-in."""
+    built_in = Model.load(BUILT_IN)
+    if len(pages) < FEWEST_TO_FIT or not _by_many_hands(pages, built_in, run):
+        run.note("These pages are too few, or too much by one hand, to train a model: the built-in one is used.")
+        if settings != Settings():
+            run.note("The built-in model has its own settings, so those that you gave do not apply.", warning=True)
+        return built_in, "built-in"
+    # Whitening between these very pages would hide which of them share a hand. Searching does it safely.
+    return fit_model(pages, load_settings(settings, {"whitening.between": 0}), run), "fitted"
+
+
+def refit(store: Store, model: Model | None, settings: Settings, run: Run) -> Summary:
+    """With `model`, or with one that is fitted on the collection's pages and labels."""
+    with store.transaction() as database:
+        records = store.read_records(database)
+    if not records.pages:
+        raise CollectionError(f"{store.folder} has no pages.")
+    model, origin = (model, "given") if model else choose_model(records.pages, settings, run)
+    # A page that the new model cannot encode must stop the refit, or it would be lost.
+    encoded = encode_pages(records.pages, model.codebooks, model.settings, replace(run, fail_fast=True))
+    store.replace_model(model, origin, records.ids, encoded)
+    return summarize_store(store)
+
+
+def hand_spread(pages: Sequence[Page], model: Model, run: Run) -> float:
+    """The distance between halves of different pages over that between the halves of one: near 1 for one hand."""
+    halves = [half for number, page in enumerate(pages) for half in replace(page, writer=str(number)).halves()]
+    encoded = encode_pages(halves, model.codebooks, model.settings, run.for_derived_pages())
+    vectors, origins = model.fuse(model.whiten(encoded.vectors)), np.array([page.writer for page in encoded.pages])
+    distances, same = 1 - vectors @ vectors.T, origins[:, None] == origins
+    own = distances[np.triu(same, 1)]
+    return float(np.median(distances[~same]) / np.median(own)) if len(own) and not same.all() else 1
+
+
+def _by_many_hands(pages: Sequence[Page], built_in: Model, run: Run) -> bool:
+    written = by_writer(pages)
+    if 2 * sum(map(len, written.values())) > len(pages):
+        return len(written) >= FEWEST_WRITERS and 2 * max(map(len, written.values())) < len(pages)
+    try:
+        return hand_spread(pages[:: max(1, len(pages) // 16)], built_in, run) > MANY_HANDS
+    except DataError:
+        return False

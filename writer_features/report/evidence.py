@@ -1,0 +1,59 @@
+"""What a person looks at or prints: a comparison's report, a contact sheet of hands, and heat over a page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from writer_features.atomic import write_text
+from writer_features.collection.search import Answer
+from writer_features.datasets.csv_text import to_csv
+from writer_features.pages.ink import Ink, resize, scaling
+from writer_features.pages.page import Page
+from writer_features.pages.scan import read_image
+from writer_features.report.html import TEMPLATES, thumbnail
+from writer_features.stages.compare import Comparison
+
+SHOWN_OF_A_HAND = 12
+
+
+def write_comparison(path: Path, comparison: Comparison, pages: Sequence[Page], provenance: str) -> None:
+    samples = zip(
+        [comparison.questioned, *comparison.known], [thumbnail(page, (1400, 1000)) for page in pages], strict=True
+    )
+    page = TEMPLATES.get_template("comparison.html").render(
+        comparison=comparison, samples=list(samples), provenance=provenance
+    )
+    write_text(path, page)
+
+
+def hands_csv(hands: Sequence[Sequence[Page]]) -> str:
+    rows = ([page.name, number, page.writer] for number, hand in enumerate(hands, 1) for page in hand)
+    return to_csv([["page", "cluster", "writer"], *rows])
+
+
+def answers_csv(answers: Sequence[Answer]) -> str:
+    rows = (
+        [answer.query, rank, hit.page, hit.writer, hit.score, hit.similarity, hit.convincing]
+        for answer in answers
+        for rank, hit in enumerate(answer.hits, 1)
+    )
+    return to_csv([["query", "rank", "page", "writer", "score", "similarity", "convincing"], *rows])
+
+
+def write_hands(out: Path, title: str, hands: Sequence[Sequence[Page]]) -> None:
+    write_text(out / "clusters.csv", hands_csv(hands))
+    shown = [(len(hand), [(page, thumbnail(page, (440, 320))) for page in hand[:SHOWN_OF_A_HAND]]) for hand in hands]
+    write_text(out / "clusters.html", TEMPLATES.get_template("hands.html").render(title=title, hands=shown))
+
+
+def heat_overlay(ink: Ink, heat: np.ndarray, longest: int) -> np.ndarray:
+    """RGBA to lay over the whole image: strokes from yellow to red as they add more to the score."""
+    grey = read_image(ink.scan.page)
+    small = resize(grey, min(1, longest / max(grey.shape)))
+    strokes = cv2.dilate(ink.coverage, np.ones((3, 3), np.uint8))
+    level = (heat / max(float(np.percentile(heat[ink.coverage > 127], 98)), 1e-12)).clip(0, 1)
+    channels = 235 - 25 * level, 210 * (1 - level), 0 * level, strokes * (2.5 * level - 0.25).clip(0, 1)
+    to_small = scaling(grey, small) @ ink.to_image
+    return cv2.warpAffine(np.dstack(channels).astype(np.uint8), to_small[:2], small.shape[::-1])

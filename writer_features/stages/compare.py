@@ -1,0 +1,100 @@
+"""The weight of evidence that a questioned page and known samples share a writer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from writer_features.datasets.dataset import counted
+from writer_features.errors import DataError
+from writer_features.pages.page import Page
+from writer_features.retrieval.fusion import bridge
+from writer_features.stages.cache import file_digest
+from writer_features.stages.encode import Encoded, encode_pages
+from writer_features.stages.hygiene import FEWEST_LETTERS, SAME_IMAGE
+from writer_features.stages.model import Model
+from writer_features.stages.reference import FEWEST_WRITERS
+from writer_features.stages.run import Run
+
+SHORTEST = 0.6  # Of the letters that nine in ten calibration pages have.
+UNLIKE = 3.5  # Deviations of the calibration pages' likeness to their mean.
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    sha256: str | None  # Of the file.
+    letters: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Figures are means over the known samples. Without a `likelihood_ratio`, `statement` says why."""
+
+    questioned: Sample
+    known: list[Sample]
+    score: float  # The fused cosine, from −1 to 1.
+    shares: dict[str, float]  # Each source's part of it.
+    likelihood_ratio: float | None
+    at_bound: bool  # Whether the ratio was held to what the calibration data can support.
+    statement: str
+
+
+def compare_pages(questioned: Page, known: Sequence[Page], model: Model, run: Run) -> Comparison:
+    encoded = encode_pages([questioned, *known], model.codebooks, model.settings, replace(run, fail_fast=True))
+    whitened, places = model.whiten(encoded.vectors), model.places(encoded.vectors)
+    shares = {name: weight * (whitened[name][1:] @ whitened[name][0]) for name, weight in model.weights.items()}
+    cosines = np.sum(list(shares.values()), axis=0)
+    first, *others = (
+        Sample(page.name, file_digest(page.image) if isinstance(page.image, Path) else None, round(letters))
+        for page, letters in zip(encoded.pages, encoded.letters.tolist(), strict=True)
+    )
+    scored = (
+        first,
+        others,
+        round(float(cosines.mean()), 4),
+        {name: round(float(s.mean()), 4) for name, s in shares.items()},
+    )
+    if reason := _no_ratio(encoded, model):
+        return Comparison(*scored, None, False, f"No likelihood ratio is given: {reason}.")
+
+    assert model.calibration and model.reference
+    unbounded = float(model.calibration.unbounded(cosines, bridge(places[:1], places[1:])[0]).mean())
+    bounded = float(np.clip(unbounded, *model.calibration.bounds))
+    population = f"{counted(int(model.reference.writers), 'writer')} of {model.population}"
+    same, different = "one person wrote the samples", "two people did"
+    if bounded < 0:
+        same, different = "two people wrote the samples", "one did"
+    times = f"{'about' if bounded == unbounded else 'at least'} {float(f'{10 ** abs(bounded):.2g}'):,g} times"
+    statement = (
+        f"This similarity is {times} as probable if {same} as if {different}, among writers like the {population}."
+    )
+    return Comparison(*scored, float(f"{10**bounded:.3g}"), bounded != unbounded, statement)
+
+
+def single_page(pages: Sequence[Page], name: object) -> Page:
+    if len(pages) != 1:
+        raise DataError(f"{name} has {len(pages)} pages, and the questioned sample must be one. Name it as FILE#N.")
+    return pages[0]
+
+
+def _no_ratio(encoded: Encoded, model: Model) -> str | None:
+    if model.reference is None:
+        return f"that needs a model fitted on {FEWEST_WRITERS} labelled writers or more, with two pages each"
+    if (encoded.fingerprints[1:] @ encoded.fingerprints[0]).max() > SAME_IMAGE:
+        return "the questioned image is among the known ones"
+    fewest = max(FEWEST_LETTERS, SHORTEST * np.percentile(model.reference.letters, 10))
+    usual = model.reference.likeness
+    unlike = (
+        np.abs(np.hstack(list(encoded.vectors.values())) @ model.reference.centre - usual.mean()) > UNLIKE * usual.std()
+    )
+    trained = (encoded.fingerprints @ model.fingerprints.astype(np.float32).T).max(axis=1) > SAME_IMAGE
+    for row, page in enumerate(encoded.pages):
+        if encoded.letters[row] < fewest:
+            return f"{page.name} has about {encoded.letters[row]:.0f} letters, and this calibration needs {fewest:.0f}"
+        if unlike[row]:
+            return f"{page.name} is too unlike the calibration pages of {model.population}"
+        if trained[row]:
+            return f"the model was fitted on {page.name}"
+    return None

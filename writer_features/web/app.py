@@ -1,0 +1,171 @@
+"""The routes of the web page, and the checks that keep other sites away from them."""
+
+import io
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from PIL import Image
+
+from writer_features.collection.search import Answer, Region, cut_region
+from writer_features.errors import WriterFeaturesError
+from writer_features.pages.ink import resize
+from writer_features.pages.page import Page
+from writer_features.pages.scan import read_image
+from writer_features.report.evidence import answers_csv, hands_csv, heat_overlay
+from writer_features.stages.encode import encode_pages
+from writer_features.stages.heat import heat_map
+from writer_features.stages.prepare import prepare
+from writer_features.stages.setup import Options
+from writer_features.web.desk import Desk
+
+LARGEST_UPLOAD = 64 * 2**20
+THUMBNAIL, VIEW = 480, 3200  # The longer side, in pixels.
+HITS, LISTED = 24, 60
+LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def _region(region: Annotated[str | None, Query(pattern=r"^\d{1,6}(,\d{1,6}){3}$")] = None) -> Region | None:
+    if region is None:
+        return None
+    x, y, width, height = map(int, region.split(","))
+    return x, y, width, height
+
+
+Box = Annotated[Region | None, Depends(_region)]
+
+
+def create_app(collection: Path, scratch: Path, options: Options) -> FastAPI:
+    desk, app = Desk(collection, scratch, options), FastAPI(openapi_url=None)
+    app.middleware("http")(_own_page_only)
+    app.add_exception_handler(WriterFeaturesError, lambda _, error: _refusal(400, str(error)))
+    app.add_exception_handler(LookupError, lambda *_: _refusal(404, "That page is no longer there."))
+
+    def listed(row: int) -> dict[str, Any]:
+        page = desk.searcher.records.pages[row]
+        return {"id": str(desk.searcher.records.ids[row]), "page": page.name, "writer": page.writer}
+
+    def answer(id_: str, region: Region | None) -> Answer:
+        return desk.searcher.search([desk.page(id_)], top=HITS, region=region, run=desk.run)[0]
+
+    @app.get("/api/pages")
+    def pages(containing: str = "", start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
+        with desk.working(fresh=True) as searcher:
+            texts = (f"{page.name} {page.writer or ''}".casefold() for page in searcher.records.pages)
+            rows = [row for row, text in enumerate(texts) if containing.casefold() in text]
+            return {
+                "title": desk.store.folder.name,
+                "total": len(rows),
+                "pages": [listed(row) for row in rows[start : start + LISTED]],
+            }
+
+    @app.post("/api/uploads")
+    async def upload(request: Request, name: Annotated[str, Query(max_length=300)]) -> Response:
+        contents = bytearray()
+        async for chunk in request.stream():
+            contents += chunk
+            if len(contents) > LARGEST_UPLOAD:
+                return _refusal(413, f"{name} is larger than the limit of {LARGEST_UPLOAD // 2**20} MB.")
+
+        def keep() -> Response:
+            with desk.working():
+                return JSONResponse(
+                    [{"id": id_, "page": page.name} for id_, page in desk.upload(name, bytes(contents)).items()]
+                )
+
+        return await run_in_threadpool(keep)
+
+    @app.get("/api/pages/{id_}/size")
+    def size(id_: str) -> list[int]:
+        with desk.working():
+            return list(read_image(desk.page(id_)).shape[::-1])
+
+    @app.get("/api/pages/{id_}/image")
+    def image(id_: str, region: Box, small: bool = False) -> Response:
+        with desk.working():
+            page = cut_region(desk.page(id_), region)
+            return Response(_thumbnail(page) if small else _jpeg(page, VIEW), media_type="image/jpeg")
+
+    @app.get("/api/pages/{id_}/search")
+    def search(id_: str, region: Box) -> dict[str, Any]:
+        with desk.working(fresh=True) as searcher:
+            found, rows = (
+                asdict(answer(id_, region)),
+                {page.name: row for row, page in enumerate(searcher.records.pages)},
+            )
+            return found | {"hits": [hit | listed(rows[hit["page"]]) for hit in found["hits"]]}
+
+    @app.get("/api/pages/{id_}/hits.csv")
+    def export(id_: str, region: Box) -> Response:
+        with desk.working():
+            return Response(answers_csv([answer(id_, region)]), media_type="text/csv")
+
+    @app.get("/api/pages/{id_}/heat/{hit}")
+    def heat(id_: str, hit: str, region: Box, on_hit: bool = False) -> Response:
+        with desk.working() as searcher:
+            model, pair = searcher.model, [cut_region(desk.page(id_), region), desk.page(hit)]
+            other = model.whiten(encode_pages([pair[not on_hit]], model.codebooks, model.settings, desk.run).vectors)
+            ink = prepare(pair[on_hit], model.settings)
+            return Response(
+                _encoded(heat_overlay(ink, heat_map(ink, other, model), VIEW), "PNG"), media_type="image/png"
+            )
+
+    @app.get("/api/hands")
+    def hands() -> list[list[dict[str, Any]]]:
+        with desk.working(fresh=True) as searcher:
+            return [[listed(row) for row in rows] for rows in searcher.hands()]
+
+    @app.get("/api/hands.csv")
+    def export_hands() -> Response:
+        with desk.working() as searcher:
+            return Response(
+                hands_csv([[searcher.records.pages[row] for row in rows] for rows in searcher.hands()]),
+                media_type="text/csv",
+            )
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+async def _own_page_only(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+    """Another name for this address is DNS rebinding, and another origin is some other site's script."""
+    host = request.headers.get("host", "")
+    foreign = request.url.path != "/" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    if not LOOPBACK.fullmatch(host) or request.headers.get("origin", f"http://{host}") != f"http://{host}" or foreign:
+        return _refusal(403, "Only this server's own page may use it.")
+    response = await proceed(request)
+    response.headers.update(HEADERS)
+    return response
+
+
+def _refusal(status: int, message: str) -> JSONResponse:
+    return JSONResponse({"error": message}, status)
+
+
+@lru_cache(2000)
+def _thumbnail(page: Page) -> bytes:
+    return _jpeg(page, THUMBNAIL)
+
+
+def _jpeg(page: Page, longest: int) -> bytes:
+    pixels = read_image(page, colour=True)
+    return _encoded(resize(pixels, min(1, longest / max(pixels.shape))), "JPEG")
+
+
+def _encoded(pixels: np.ndarray, kind: str) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, kind, quality=85, compress_level=1)
+    return file.getvalue()
