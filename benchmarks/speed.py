@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
-from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, TOOLS, print_table, seconds
+from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, OUT, TOOLS, print_table, seconds
 
 import writer_features as wf
 from writer_features.descriptors.surf import surf
@@ -40,7 +40,7 @@ def pipelines(scratch: Path) -> Iterator[list[object]]:
             "--pipeline",
             name,
             "--out",
-            scratch / "out",
+            OUT / name,
             "--cache",
             scratch / name,
         )

@@ -87,10 +87,8 @@ def test_a_moved_collection_needs_nothing_outside_it(archive, own_pages, model, 
     moved = shutil.move(archive, tmp_path / "elsewhere")
     assert ask(query, moved) == before
     assert wf.Collection(moved).refit(model, jobs=1, cache=tmp_path / "empty").model == "given"
-    assert (
-        ask(query, moved).hits[0].writer == "generated-012"
-    assert ask(query, moved).hits[0].score != before.hits[0].score
-    )
+    after = ask(query, moved).hits[0]
+    assert after.writer == "generated-012" and after.score != before.hits[0].score
 
 
 def test_remove_and_relabel(archive, cli, tmp_path):
@@ -111,7 +109,7 @@ def test_remove_and_relabel(archive, cli, tmp_path):
 
 def test_a_kill_loses_nothing_reported_and_searches_run_meanwhile(archive, tmp_path):
     more = write_dataset(tmp_path / "more", range(20, 35), pages=2, lines=3, width=800)
-    program = "from writer_features.collection import indexing; indexing.BATCH = 2; from writer_features.cli import main; main()"
+    program = "import writer_features.collection.indexing as i, writer_features.cli as c; i.BATCH = 2; c.main()"
     arguments = ["index", more, "--collection", archive, "--jobs=1", "--cache", tmp_path / "cache"]
     with subprocess.Popen([sys.executable, "-c", program, *arguments], stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Added 4 of"))
