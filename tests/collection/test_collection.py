@@ -14,7 +14,6 @@ from writer_features.collection import indexing, search
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.errors import CollectionError
 
-
 SIZE = {"lines": 6, "width": 1200}
 
 

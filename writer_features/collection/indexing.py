@@ -22,7 +22,7 @@ from writer_features.stages.run import Run
 log = logging.getLogger(__name__)
 
 FEWEST_TO_FIT, FEWEST_WRITERS = 40, 8  # Pages, and their writers if those are known.
-MANY_HANDS = 1.2  # How much further apart two pages lie than the halves of one.
+ONE_HAND = 0.6  # Of the similarity of a page's own halves, which different pages reach if one hand wrote them.
 OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.
 
 
@@ -107,14 +107,14 @@ def refit(store: Store, model: Model | None, settings: Settings, run: Run) -> Su
     return summarize_store(store)
 
 
-def hand_spread(pages: Sequence[Page], model: Model, run: Run) -> float:
-    """The distance between halves of different pages over that between the halves of one: near 1 for one hand."""
+def _sameness(pages: Sequence[Page], model: Model, run: Run) -> float:
+    """The similarity between halves of different pages, over that between the halves of one."""
     halves = [half for number, page in enumerate(pages) for half in replace(page, writer=str(number)).halves()]
     encoded = encode_pages(halves, model.codebooks, model.settings, run.for_derived_pages())
     vectors, origins = model.fuse(model.whiten(encoded.vectors)), np.array([page.writer for page in encoded.pages])
-    distances, same = 1 - vectors @ vectors.T, origins[:, None] == origins
-    own = distances[np.triu(same, 1)]
-    return float(np.median(distances[~same]) / np.median(own)) if len(own) and not same.all() else 1
+    cosines, same = vectors @ vectors.T, origins[:, None] == origins
+    own = cosines[np.triu(same, 1)]
+    return float(np.median(cosines[~same]) / max(np.median(own), 1e-3)) if len(own) and not same.all() else 1
 
 
 def _by_many_hands(pages: Sequence[Page], built_in: Model, run: Run) -> bool:
@@ -122,6 +122,6 @@ def _by_many_hands(pages: Sequence[Page], built_in: Model, run: Run) -> bool:
     if 2 * sum(map(len, written.values())) > len(pages):
         return len(written) >= FEWEST_WRITERS and 2 * max(map(len, written.values())) < len(pages)
     try:
-        return hand_spread(pages[:: max(1, len(pages) // 16)], built_in, run) > MANY_HANDS
+        return _sameness(pages[:: max(1, len(pages) // 16)], built_in, run) < ONE_HAND
     except DataError:
         return False

@@ -63,6 +63,10 @@ class Codebook:
     def encode(self, descriptors: np.ndarray, *, backend: Backend = "numpy") -> np.ndarray:
         return fisher_vector(_project(descriptors, self.centre, self.axes), self.mixture, backend=backend)
 
+    def likelihood(self, descriptors: np.ndarray) -> float:
+        """The mean log likelihood: how well the mixture knows descriptors like these."""
+        return self.mixture.moments(_project(descriptors, self.centre, self.axes)).log_likelihood / len(descriptors)
+
     def contributions(self, descriptors: np.ndarray, target: np.ndarray) -> np.ndarray:
         """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
         mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)

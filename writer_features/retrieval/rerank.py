@@ -5,7 +5,6 @@ collection's own unrelated pairs, so one rule serves every collection.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -22,6 +21,9 @@ RIVALRY = 0.2  # The share of each side's best score that a pair gives up: one w
 # background, and this keeps its pages together.
 ANCHOR = 20
 CONVINCING = 6.5
+ONE_HAND = 4  # Lower, because pages that are joined must also be each other's nearest.
+
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # Of the groups' cosines, places and sizes.
 
 
 def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
@@ -41,8 +43,12 @@ def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) ->
     >>> np.argsort(-scores[4])[:2].tolist()
     [4, 5]
     """
+
+    def judge(between: np.ndarray, middles: np.ndarray, _sizes: np.ndarray) -> np.ndarray:
+        return _standing_out(between, middles, strength=strength)
+
     total, count = np.zeros_like(cosines), 0.0
-    rounds = _rounds(cosines, places, partial(_standing_out, strength=strength), _chance_level)
+    rounds = _rounds(cosines, places, judge, _chance_level)
     for number, (deviations, groups, _) in enumerate(islice(rounds, ROUNDS)):
         total += DECAY**number * deviations[np.ix_(groups, groups)]
         count += DECAY**number
@@ -63,8 +69,13 @@ def conviction(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5
 
 
 def find_hands(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
-    """The number of each page's group, once no two groups are a convincing match any more."""
-    rounds = _rounds(cosines, places, partial(conviction, strength=strength), lambda _: CONVINCING)
+    """The number of each page's group, once no two groups are alike enough to join."""
+
+    def judge(between: np.ndarray, middles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        # The means of large groups are free of noise, so mere look-alikes score high, and must score higher.
+        return conviction(between, middles, strength=strength) / np.minimum(sizes, sizes[:, None]) ** 0.6
+
+    rounds = _rounds(cosines, places, judge, lambda _: ONE_HAND)
     groups = np.arange(len(cosines))
     for _, _, joined in rounds:
         groups = joined
@@ -92,7 +103,7 @@ def _anchor(cosines: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _rounds(
-    cosines: np.ndarray, places: np.ndarray, judge: Callable[..., np.ndarray], level: Callable[[int], float]
+    cosines: np.ndarray, places: np.ndarray, judge: Judge, level: Callable[[int], float]
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For each round: the scores between groups, and the group of each page before and after its joins.
 
@@ -101,7 +112,8 @@ def _rounds(
     groups = np.arange(len(cosines))
     while (count := groups.max() + 1) >= FEWEST_GROUPS:
         members = csr_array((np.ones(len(groups), cosines.dtype), (groups, np.arange(len(groups)))))
-        scores = judge(_group_cosines(cosines, members, groups), members @ places / members.sum(axis=1))
+        sizes = members.sum(axis=1)
+        scores = judge(_group_cosines(cosines, members, groups), members @ places / sizes, sizes)
         own = np.arange(count)
         others = np.where(own[:, None] == own, -np.inf, scores)
         nearest, best = others.argmax(axis=1), others.max(axis=1)

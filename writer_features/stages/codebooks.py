@@ -10,7 +10,7 @@ from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.settings import Settings
 from writer_features.stages.cache import Arrays, Cache, digest
-from writer_features.stages.encode import content_keys, describe, no_usable_page
+from writer_features.stages.encode import Codebooks, content_keys, describe, no_usable_page
 from writer_features.stages.prepare import prepare, section_key
 from writer_features.stages.run import Run
 from writer_features.stages.sources import local_sources
@@ -78,3 +78,26 @@ def _sample_page(
         samples[name] = descriptors[rows].astype(np.float16)
         cache.write("samples", content + key, {"sample": samples[name]})
     return samples
+
+
+def likelihoods(pages: Sequence[Page], codebooks: Codebooks, settings: Settings, run: Run) -> np.ndarray:
+    """(pages, local sources) how well each codebook knows each page. Unfamiliar script scores low."""
+    parts = [section_key(settings, name) for name in ("prepare", *codebooks)]
+    model = digest(*parts, *(array for codebook in codebooks.values() for array in codebook.to_arrays().values()))
+    keys = {page: content + model for page, content in content_keys(pages, run).items()}
+    found = {page: run.cache.read("samples", key) for page, key in keys.items()}
+    tasks = [(page, keys[page], codebooks, settings, run.cache) for page, entry in found.items() if entry is None]
+    for entry, (page, *_) in zip(run.map_pages(_page_likelihoods, tasks, "Measuring"), tasks, strict=True):
+        found[page] = entry
+    return np.array([entry["likelihoods"] for entry in found.values() if entry])
+
+
+def _page_likelihoods(page: Page, key: str, codebooks: Codebooks, settings: Settings, cache: Cache) -> Arrays:
+    ink, sources = prepare(page, settings), local_sources(settings)
+    entry = {
+        "likelihoods": np.array(
+            [codebooks[name].likelihood(describe(ink, sources[name], settings)) for name in sources]
+        )
+    }
+    cache.write("samples", key, entry)
+    return entry

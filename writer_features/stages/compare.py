@@ -11,6 +11,7 @@ from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.retrieval.fusion import bridge
 from writer_features.stages.cache import file_digest
+from writer_features.stages.codebooks import likelihoods
 from writer_features.stages.encode import Encoded, encode_pages
 from writer_features.stages.hygiene import FEWEST_LETTERS, SAME_IMAGE
 from writer_features.stages.model import Model
@@ -18,7 +19,8 @@ from writer_features.stages.reference import FEWEST_WRITERS
 from writer_features.stages.run import Run
 
 SHORTEST = 0.6  # Of the letters that nine in ten calibration pages have.
-UNLIKE = 3.5  # Deviations of the calibration pages' likeness to their mean.
+# Deviations below the calibration pages' likelihood. Samples that are foreign alike would seem to share a hand.
+UNLIKE_ALONE, UNLIKE_TOGETHER = 4, 2.2
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def compare_pages(questioned: Page, known: Sequence[Page], model: Model, run: Ru
         round(float(cosines.mean()), 4),
         {name: round(float(s.mean()), 4) for name, s in shares.items()},
     )
-    if reason := _no_ratio(encoded, model):
+    if reason := _no_ratio(encoded, model, run):
         return Comparison(*scored, None, False, f"No likelihood ratio is given: {reason}.")
 
     assert model.calibration and model.reference
@@ -79,22 +81,21 @@ def single_page(pages: Sequence[Page], name: object) -> Page:
     return pages[0]
 
 
-def _no_ratio(encoded: Encoded, model: Model) -> str | None:
+def _no_ratio(encoded: Encoded, model: Model, run: Run) -> str | None:
     if model.reference is None:
         return f"that needs a model fitted on {FEWEST_WRITERS} labelled writers or more, with two pages each"
     if (encoded.fingerprints[1:] @ encoded.fingerprints[0]).max() > SAME_IMAGE:
         return "the questioned image is among the known ones"
     fewest = max(FEWEST_LETTERS, SHORTEST * np.percentile(model.reference.letters, 10))
-    usual = model.reference.likeness
-    unlike = (
-        np.abs(np.hstack(list(encoded.vectors.values())) @ model.reference.centre - usual.mean()) > UNLIKE * usual.std()
-    )
     trained = (encoded.fingerprints @ model.fingerprints.astype(np.float32).T).max(axis=1) > SAME_IMAGE
     for row, page in enumerate(encoded.pages):
         if encoded.letters[row] < fewest:
             return f"{page.name} has about {encoded.letters[row]:.0f} letters, and this calibration needs {fewest:.0f}"
-        if unlike[row]:
-            return f"{page.name} is too unlike the calibration pages of {model.population}"
         if trained[row]:
             return f"the model was fitted on {page.name}"
+    usual = model.reference.likelihoods
+    below = (usual.mean(axis=0) - likelihoods(encoded.pages, model.codebooks, model.settings, run)) / usual.std(axis=0)
+    if (below > UNLIKE_ALONE).any() or (below.mean(axis=0) > UNLIKE_TOGETHER).any():
+        oddest = encoded.pages[below.max(axis=1).argmax()]
+        return f"{oddest.name} is too unlike the calibration pages of {model.population}"
     return None

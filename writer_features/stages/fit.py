@@ -12,7 +12,7 @@ from writer_features.recipes import load_settings
 from writer_features.retrieval.fusion import WeightGrid, search_weights
 from writer_features.retrieval.metrics import count_matches
 from writer_features.settings import Settings
-from writer_features.stages.codebooks import fit_codebooks
+from writer_features.stages.codebooks import fit_codebooks, likelihoods
 from writer_features.stages.encode import Codebooks, Encoded, encode_pages
 from writer_features.stages.model import Model
 from writer_features.stages.nuisance import Lessons, learn_divide, learn_whitening, matched_samples, with_altered_copies
@@ -42,7 +42,9 @@ def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
                 if tunes
                 else None
             )
-            reference = _reference(lessons, similarities, divide) if calibrates and lessons.labelled else None
+            if calibrates and lessons.labelled:
+                known = likelihoods(lessons.samples.pages[:: len(lessons.writers) // 40 + 1], codebooks, settings, run)
+                reference = _reference(lessons, similarities, divide, known)
     return Model(
         settings=settings,
         codebooks=codebooks,
@@ -90,16 +92,17 @@ def _lessons(encoded: Encoded, codebooks: Codebooks, settings: Settings, run: Ru
     return with_altered_copies(lessons, codebooks, settings, run) if settings.whitening.enabled else lessons
 
 
-def _reference(lessons: Lessons, similarities: np.ndarray, divide: dict[str, np.ndarray]) -> Reference | None:
+def _reference(
+    lessons: Lessons, similarities: np.ndarray, divide: dict[str, np.ndarray], known: np.ndarray
+) -> Reference | None:
     writers, samples = lessons.writers, lessons.samples
     rows, columns = choose_pairs(writers, lessons.groups, similarities[0] != NO_RIVAL)
     same = writers[rows] == writers[columns]
     if (matched := len(set(writers[rows[same]].tolist()))) < FEWEST_WRITERS:
         return None
-    joined = np.hstack(list(samples.vectors.values()))
-    places, centre = joined @ np.hstack(list(divide.values())), joined.mean(axis=0)
+    places = np.sum([samples.vectors[name] @ direction for name, direction in divide.items()], axis=0)
     cosines, apart = similarities[:, rows, columns].T, places[rows] - places[columns]
-    return Reference(cosines, apart, same, np.array(matched), samples.letters, centre, joined @ centre)
+    return Reference(cosines, apart, same, np.array(matched), samples.letters, known)
 
 
 def _out_of_fold(lessons: Lessons, settings: Settings, run: Run) -> np.ndarray:

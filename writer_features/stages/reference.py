@@ -22,8 +22,7 @@ class Reference:
     same: np.ndarray  # (pairs,) whether one writer wrote both
     writers: np.ndarray  # () how many have a pair of their own
     letters: np.ndarray  # (pages,)
-    centre: np.ndarray  # The pages' mean raw vector, with the sources joined.
-    likeness: np.ndarray  # (pages,) each one's dot product with it
+    likelihoods: np.ndarray  # (some of the pages, local sources)
 
     def calibrate(self, weights: Mapping[str, float], bridges: np.ndarray) -> Calibration:
         return fit_calibration(self.cosines @ list(weights.values()), bridges, self.same, writers=int(self.writers))
