@@ -34,6 +34,7 @@ def main() -> None:
     log = logging.getLogger("writer_features")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="writer-features")
     except WriterFeaturesError as error:

@@ -1,9 +1,12 @@
 """Classical thresholds. Each takes uint8 grey with dark writing, and gives uint8 with the ink at 255."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 LEAST_CONTRAST = 16  # Grey levels. What is fainter is the grain of the paper.
+BAND = 512  # Rows.
 
 
 def otsu(grey: np.ndarray) -> np.ndarray:
@@ -51,16 +54,32 @@ def adaptive(grey: np.ndarray) -> np.ndarray:
     if not _stands_out(depth, level):
         return np.zeros_like(grey)
 
-    dx, dy = cv2.spatialGradient(depth)
-    steepness = cv2.convertScaleAbs(cv2.magnitude(dx.astype(np.float32), dy.astype(np.float32)), alpha=0.25)
+    steepness = _in_bands(_steepness, [depth], reach=1)
     sharp = 4 * _otsu_level(steepness)
-    weights = steepness & cv2.Canny(dx, dy, 0.7 * sharp, 1.7 * sharp, L2gradient=True)
+    weights = steepness & cv2.Canny(*cv2.spatialGradient(depth), 0.7 * sharp, 1.7 * sharp, L2gradient=True)
     window = (max(3, int(1.3 * width) | 1),) * 2
-    edges = cv2.boxFilter(weights, cv2.CV_32F, window)
-    at_edges = cv2.boxFilter(cv2.multiply(weights, depth, dtype=cv2.CV_16U), cv2.CV_32F, window)
-    threshold = cv2.divide(at_edges, cv2.max(edges, 1e-3), scale=0.82, dtype=cv2.CV_8U)
-    ink = ((edges > sharp / 200) & (depth > cv2.max(threshold, 0.45 * level))) | (depth > min(1.5 * level, 250))
-    return _keep_crisp(ink.view(np.uint8), steepness)
+
+    def deeper_than_edges(depth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        edges = cv2.boxFilter(weights, cv2.CV_32F, window)
+        at_edges = cv2.boxFilter(cv2.multiply(weights, depth, dtype=cv2.CV_16U), cv2.CV_32F, window)
+        threshold = cv2.divide(at_edges, cv2.max(edges, 1e-3), scale=0.82, dtype=cv2.CV_8U)
+        return ((edges > sharp / 200) & (depth > cv2.max(threshold, 0.45 * level))) | (depth > min(1.5 * level, 250))
+
+    return _keep_crisp(_in_bands(deeper_than_edges, [depth, weights], reach=window[0]), steepness)
+
+
+def _in_bands(work: Callable[..., np.ndarray], images: list[np.ndarray], *, reach: int) -> np.ndarray:
+    """A uint8 result, a band of rows at a time, which keeps the floats of a vast page out of memory."""
+    result = np.empty(images[0].shape, np.uint8)
+    for top in range(0, len(result), BAND):
+        above = min(top, reach)
+        result[top : top + BAND] = work(*(image[top - above : top + BAND + reach] for image in images))[above:][:BAND]
+    return result
+
+
+def _steepness(depth: np.ndarray) -> np.ndarray:
+    dx, dy = cv2.spatialGradient(depth)
+    return cv2.convertScaleAbs(cv2.magnitude(dx.astype(np.float32), dy.astype(np.float32)), alpha=0.25)
 
 
 def _depth(grey: np.ndarray, window: float) -> np.ndarray:
@@ -99,7 +118,7 @@ def _keep_crisp(ink: np.ndarray, steepness: np.ndarray) -> np.ndarray:
     owners = labels.take(rim)
     crispness = np.bincount(owners, steepness.take(rim), count) / np.maximum(np.bincount(owners, minlength=count), 1)
     kept = crispness > (0.44 * np.median(crispness[owners]) if len(rim) else 0)
-    return (kept * np.uint8(255)).take(labels)
+    return _in_bands((kept * np.uint8(255)).take, [labels], reach=0)
 
 
 def has_light_writing(grey: np.ndarray) -> bool:
