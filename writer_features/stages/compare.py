@@ -20,7 +20,7 @@ from writer_features.stages.run import Run
 
 SHORTEST = 0.6  # Of the letters that nine in ten calibration pages have.
 # Deviations below the calibration pages' likelihood. Samples that are foreign alike would seem to share a hand.
-UNLIKE_ALONE, UNLIKE_TOGETHER = 4, 2.2
+UNLIKE_ALONE, UNLIKE_TOGETHER = 4, 1.9
 
 
 @dataclass(frozen=True)
