@@ -35,6 +35,13 @@ def test_a_case_worked_by_hand(evaluate, files):
     assert (scores["top1"], scores["top2"], scores["map"]) == (75, 100, 87.5)
 
 
+def test_equal_file_names_are_told_apart_by_their_last_folders(evaluate):
+    distances, labels = (text.replace("a.png", "x/1.png").replace("c.png", "y/1.png") for text in (DISTANCES, LABELS))
+    assert (
+        evaluate(distances.replace("x/", "test/x/").replace("y/", "test/y/"), labels).table.final.scores["map"] == 87.5
+    )
+
+
 def test_the_second_file_is_paired_by_name(evaluate):
     perfect = "d.png,0,1,5,5\nc.png,1,0,5,5\nb.png,5,5,0,1\na.png,5,5,1,0\n"
     evaluation = evaluate(against=perfect)

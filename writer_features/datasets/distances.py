@@ -89,13 +89,13 @@ def read_labels(path: Path) -> list[Page]:
 
 def match_names(names: Sequence[str], pages: Sequence[Page], origin: Path) -> list[Page]:
     """The page for each name. Case, folders and the suffix may differ where that leaves no doubt."""
-    indexes: list[dict[str, list[Page]]] = [{}, {}, {}]
+    index: dict[object, list[Page]] = {}
     for page in pages:
-        for index, key in zip(indexes, _spellings(page.name), strict=True):
+        for key in _spellings(page.name):
             index.setdefault(key, []).append(page)
     matched = []
     for name in names:
-        found = next((index[key] for index, key in zip(indexes, _spellings(name), strict=True) if key in index), [])
+        found = next((index[key] for key in _spellings(name) if key in index), [])
         if len({(page.name, page.writer) for page in found}) != 1:
             raise DataError(f"{origin} has {'more than one' if found else 'no'} entry for {name}.")
         matched.append(found[0])
@@ -105,7 +105,8 @@ def match_names(names: Sequence[str], pages: Sequence[Page], origin: Path) -> li
     return matched
 
 
-def _spellings(name: str) -> tuple[str, str, str]:
+def _spellings(name: str) -> list[object]:
+    """From the exact name to the bare file name, with ever fewer of its folders."""
     path = PurePosixPath(name.replace("\\", "/").casefold())
-    bare = path.with_suffix("") if path.suffix in SUFFIXES else path
-    return name, str(bare), bare.name
+    parts = (path.with_suffix("") if path.suffix in SUFFIXES else path).parts
+    return [name, *(parts[start:] for start in range(len(parts)))]
