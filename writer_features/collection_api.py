@@ -1,7 +1,7 @@
 """The verbs for searching and comparing. Each takes the keyword `Options`, like those of `api`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
@@ -47,9 +47,7 @@ def index(
     if not (folder / DATABASE).exists():
         if model is None:
             settings, run = start(options)
-            unlabelled = [replace(page, writer=None) for page in pages]
-            training = unlabelled if dataset.held_out and not dataset.train else dataset.fitting_pages
-            chosen, origin = indexing.choose_model(training, settings, run)
+            chosen, origin = indexing.choose_model(pages, settings, run)
             Store.create(folder, chosen, origin)
         else:
             Store.create(folder, start_with_model(model, options)[0], "given")
@@ -132,7 +130,7 @@ class Collection:
         self.store.relabel(writers)
 
     def refit(self, model: Model | str | Path | None = None, **options: Unpack[Options]) -> Summary:
-        """Encode every page anew, with `model` or with one fitted on the collection's pages and labels."""
+        """Encode every page anew, with `model` or with one fitted on the collection's pages."""
         if model is not None:
             given, run = start_with_model(model, options)
             return indexing.refit(self.store, given, given.settings, run)

@@ -173,7 +173,7 @@ def relabel(
 @upkeep.command()
 @with_shared_options
 def refit(collection: Folder, model: OwnModel = None, json: Json = False, **options: Any) -> None:
-    """Fit a new model on the collection's pages and labels, or take --model, and encode every page anew."""
+    """Fit a new model on the collection's pages, or take --model, and encode every page anew."""
     _show_summary(api.Collection(collection).refit(model, **options), json)
 
 

@@ -90,12 +90,14 @@ def choose_model(pages: Sequence[Page], settings: Settings, run: Run) -> tuple[M
         if settings != Settings():
             run.note("The built-in model has its own settings, so those that you gave do not apply.", warning=True)
         return built_in, "built-in"
-    # Whitening between these very pages would hide which of them share a hand. Searching does it safely.
-    return fit_model(pages, load_settings(settings, {"whitening.between": 0}), run), "fitted"
+    # Whitening between these very pages would hide which share a hand, and whitening within their labelled
+    # writers would make every search repeat the labels, right or wrong.
+    unlabelled = [replace(page, writer=None) for page in pages]
+    return fit_model(unlabelled, load_settings(settings, {"whitening.between": 0}), run), "fitted"
 
 
 def refit(store: Store, model: Model | None, settings: Settings, run: Run) -> Summary:
-    """With `model`, or with one that is fitted on the collection's pages and labels."""
+    """With `model`, or with one that is fitted on the collection's pages."""
     with store.transaction() as database:
         records = store.read_records(database)
     if not records.pages:

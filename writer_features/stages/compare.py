@@ -68,7 +68,9 @@ def compare_pages(questioned: Page, known: Sequence[Page], model: Model, run: Ru
     same, different = "one person wrote the samples", "two people did"
     if bounded < 0:
         same, different = "two people wrote the samples", "one did"
-    times = f"{'about' if bounded == unbounded else 'at least'} {float(f'{10 ** abs(bounded):.2g}'):,g} times"
+    factor = 10 ** abs(bounded)
+    rounded = round(factor - 0.5 * 10 ** (int(abs(bounded)) - 1) + 1e-9, 1 - int(abs(bounded)))  # Down, to two digits.
+    times = f"{'about' if bounded == unbounded else 'at least'} {rounded:,g} times"
     statement = (
         f"This similarity is {times} as probable if {same} as if {different}, among writers like the {population}."
     )
