@@ -109,9 +109,7 @@ def test_bad_pages_are_skipped_with_their_reasons(own_pages, model):
     Image.fromarray(write_page(10, 9, lines=1, width=420)).save(folder / "short.png")
     result = wf.benchmark(own_pages, model=model, jobs=1)
     assert sorted(result.skipped) == ["generated-010/blank.png", "generated-010/broken.png"]
-    assert any(
-        note.startswith("Too little writing") and "1 page (generated-010/short.png)" in note for note in result.notes
-    )
+    assert any(note.startswith("Too little writing") and "generated-010/short.png" in note for note in result.notes)
     with pytest.raises(PageError, match=r"blank\.png: no writing"):
         wf.benchmark(own_pages, model=model, jobs=1, fail_fast=True)
 

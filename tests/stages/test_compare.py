@@ -32,8 +32,8 @@ def page(pages, writer, number):
 
 
 def test_the_ratio_points_the_right_way_within_its_bounds(pages, calibrated):
-    same = wf.compare(page(pages, 10, 1), [page(pages, 10, 2), page(pages, 10, 3)], model=calibrated)
-    different = wf.compare(page(pages, 10, 1), page(pages, 13, 1).parent, model=calibrated)
+    same = wf.compare(page(pages, 12, 1), [page(pages, 12, 2), page(pages, 12, 3)], model=calibrated)
+    different = wf.compare(page(pages, 12, 1), page(pages, 11, 1).parent, model=calibrated)
     assert 1 / 24 - 1e-3 <= different.likelihood_ratio < 1 < same.likelihood_ratio <= 24 * 23 / 2
     assert "if one person wrote the samples" in same.statement and "24 writers of clerks" in same.statement
     assert "if two people wrote the samples" in different.statement

@@ -92,6 +92,8 @@ def _curves(x: np.ndarray, curves: Mapping[str, Sequence[float] | np.ndarray], *
     for number, (name, y) in enumerate(curves.items(), 1):
         style = {"color": "black", "linewidth": 2} if last_stands_out and number == len(curves) else {"linewidth": 1.2}
         axes.plot(x, y, label=name, **style)
+    if axes.get_ylim()[1] > 100:
+        axes.set_ylim(top=100 + (100 - axes.get_ylim()[0]) / 30)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.legend(frameon=False, fontsize="small")
