@@ -19,6 +19,7 @@ from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, OUT, TOOLS, print_ta
 import writer_features as wf
 from writer_features.descriptors.surf import surf
 from writer_features.pages.reading import read_pixels
+from writer_features.stages.model import BUILT_IN
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -63,8 +64,8 @@ def against_opencv(python: str) -> Iterator[list[object]]:
 
 def commands(scratch: Path) -> Iterator[list[object]]:
     """The API runs in a process that is warm. Every stage cache is empty."""
-    model = scratch / "model"
-    wf.fit(DATA / "khatt-paragraphs", out=model, cache=scratch / "warm")
+    model = BUILT_IN
+    wf.encode(ICDAR_TRAIN / "027_1.tif", model, cache=scratch / "warm")
     inputs = {
         "1 paragraph": ICDAR_TEST / "001_1.tif",
         "3 manuscript pages of 26 MP": DATA / "manuscripts" / "bnf-lat-17903",
