@@ -71,6 +71,12 @@ def test_cross_validation_never_fits_on_a_querys_writer(pages, quick):
     assert any("4-fold cross-validation" in note for note in result.notes)
 
 
+def test_cross_validation_does_not_whiten_the_gallery_away(pages, quick):
+    result = wf.benchmark(pages / "test", **quick)
+    assert [model.whitening for model in result.models] == [{}] * 4
+    assert result.final["top1"] > 90 and any("Whitening is off" in note for note in result.notes)
+
+
 def test_copies_are_reported_and_never_hits(own_pages, model):
     original = own_pages / "generated-010" / "page-1.png"
     (own_pages / "alone").mkdir()

@@ -8,6 +8,7 @@ import numpy as np
 
 from writer_features.datasets.dataset import Dataset, by_writer, counted, summarize
 from writer_features.pages.page import Page
+from writer_features.recipes import load_settings
 from writer_features.retrieval.metrics import Ranking, ScoreRows, number_labels, rank_matches
 from writer_features.settings import Settings
 from writer_features.stages.cache import digest
@@ -165,6 +166,12 @@ def _cross_validate(pages: Sequence[Page], settings: Settings, run: Run) -> list
         f"No training data: fitted by {count}-fold cross-validation over writers. "
         "Each query is ranked against the whole set by a model that never saw its writer."
     )
+    if settings.whitening.enabled:
+        settings = load_settings(settings, {"whitening.enabled": False})
+        run.note(
+            "Whitening is off, since it would push the other folds' pages out of the ranking and so flatter. "
+            "Give --train for the whole pipeline."
+        )
     # A page without a label might be by anyone, so it trains no fold.
     training = [[page for page in keys if page.writer and fold_of[page.writer] != fold] for fold in range(count)]
     encodings = encode_with_each(list(keys), [fit_codebooks(part, settings, run) for part in training], settings, run)
