@@ -22,5 +22,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: setup.cfg | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[deep,dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dask,deep,dev]'
 	touch $@ .venv/installed

@@ -56,6 +56,11 @@ window:
   # Contour points from one square to the next.
   step: 4
 
+# Source: a small network that convolves along the outlines (needs the extra `deep`).
+outline:
+  # A file from `train writer`. null: the weights that ship with the package.
+  weights: null
+
 # Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`).
 network:
   # resnet50.a1_in1k or resnet18.a1_in1k, by timm's name.
@@ -147,7 +152,28 @@ train:
     # Side of a crop, in pixels.
     crop: 128
 
-  # `train writer`
+  # `train writer`, for the source outline.
+  outline:
+    # Validation and a checkpoint follow each epoch.
+    epochs: 8
+    # Batches an epoch, in each process.
+    steps: 1000
+    # Adam's learning rate.
+    rate: 0.004
+    # Adam's L2 penalty.
+    weight_decay: 1.0e-05
+    # plateau: a tenth of the rate when validation stalls. cosine: smoothly down to 0.
+    decay: cosine
+    # Epochs without a better validation score that make a plateau.
+    patience: 10
+    # Share of the writers or images held out for validation.
+    validation: 0.1
+    # Points on the outlines a batch.
+    batch: 1024
+    # Altered copies of each page.
+    copies: 2
+
+  # `train writer`, for the source network.
   writer:
     # Validation and a checkpoint follow each epoch.
     epochs: 80

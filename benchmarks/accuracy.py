@@ -10,7 +10,6 @@ from robustness import UNPREPARED, conditions, rescanned
 import writer_features as wf
 from writer_features.datasets.dataset import Dataset, by_writer
 from writer_features.retrieval.metrics import number_labels, rank_matches
-from writer_features.stages.encode import encode_pages
 from writer_features.stages.regimes import scorers
 from writer_features.stages.scores import Table
 from writer_features.stages.setup import start_with_model
@@ -77,15 +76,13 @@ def subsets() -> Iterator[list[str]]:
     for name, (data, options) in SETS.items():
         result = wf.benchmark(data, strict=True, **options)
         model, run = start_with_model(result.models[0], {})
-        encoded = encode_pages(result.pages, model.codebooks, model.settings, run)
+        encoded, gallery = model.encode(result.pages, run)
         writers = number_labels([page.writer for page in encoded.pages])
         for kind in ("2 pages a writer", "mostly single pages", "20 pages"):
             figures = []
             for seed in range(10):
                 rows = draw_subset(writers, kind, np.random.default_rng(seed))
-                last = {
-                    regime: s for (_, regime), s in scorers(encoded.take(rows).vectors, model, strict=False)[0].items()
-                }
+                last = {regime: s for (_, regime), s in scorers(gallery.take(rows), model, strict=False).items()}
                 rankings = [rank_matches(scores, writers[rows]) for scores in last.values()]
                 figures.append([(r.soft_top(1).mean(), r.average_precision().mean()) for r in rankings])
             yield [f"{name}, {kind}", *(f"{top1:.1f} / {ap:.1f}" for top1, ap in 100 * np.mean(figures, axis=0))]

@@ -15,11 +15,11 @@ from torch.nn import functional
 import writer_features as wf
 from writer_features.datasets.generated import write_page
 from writer_features.deep.device import choose_device, infer, place
+from writer_features.deep.patches import build_network
 from writer_features.deep.pooling import DeepTen, Dgmp
 from writer_features.deep.unet import binarize
-from writer_features.deep.writer import build_network
 from writer_features.training.loop import Stepper, Task
-from writer_features.training.writer import batch_hard_triplet_loss
+from writer_features.training.patches import batch_hard_triplet_loss
 
 DEVICE = choose_device("auto")
 ON_GPU = DEVICE.type == "cuda"

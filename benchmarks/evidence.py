@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 from harness import DATA, pair, print_table
 from robustness import conditions, english, rescanned
-from sklearn.metrics import adjusted_rand_score, average_precision_score
+from sklearn.metrics import adjusted_rand_score
 
 import writer_features as wf
 from writer_features.collection.search import Searcher
 from writer_features.collection.store import Store
-from writer_features.datasets.dataset import Dataset
+from writer_features.datasets.dataset import Dataset, by_writer
 from writer_features.pages.page import Page
 from writer_features.retrieval.fusion import bridge
 from writer_features.stages.heat import CELL, SPREAD, heat_map
@@ -34,18 +34,18 @@ def searcher(pages: list[Page], folder: Path, model: wf.Model) -> Searcher:
     return Searcher(Store(folder), {})
 
 
-def searching(pages: list[Page], model: wf.Model, scratch: Path) -> Rows:
-    answers = searcher(pages, scratch / "all", model).search(pages, top=len(pages))
-    right = [
-        np.array([hit.writer == page.writer for hit in answer.hits])
-        for page, answer in zip(pages, answers, strict=True)
-    ]
-    precisions = [average_precision_score(hits, -np.arange(len(hits))) for hits in right]
-    yield [
-        "`search`, Top-1 / mAP",
-        pair({"top1": 100 * np.mean([hits[0] for hits in right]), "map": 100 * np.mean(precisions)}),
-    ]
+def ranked_by_search(collection: Searcher, pages: list[Page], *, top: int = 1000) -> str:
+    """Top-1 / mAP, where a match beyond the `top` hits counts as never found."""
+    firsts, precisions, written = [], [], by_writer(pages)
+    for page, answer in zip(pages, collection.search(pages, top=top), strict=True):
+        ranks = 1 + np.flatnonzero([hit.writer == page.writer for hit in answer.hits])
+        firsts.append(1 in ranks)
+        precisions.append((np.arange(1, len(ranks) + 1) / ranks).sum() / (len(written[page.writer]) - 1))
+    return pair({"top1": 100 * np.mean(firsts), "map": 100 * np.mean(precisions)})
 
+
+def searching(pages: list[Page], model: wf.Model, scratch: Path) -> Rows:
+    yield ["`search`, Top-1 / mAP", ranked_by_search(searcher(pages, scratch / "all", model), pages)]
     enrolled = set(sorted({page.writer for page in pages})[::2])
     half = searcher([page for page in pages if page.writer in enrolled], scratch / "half", model)
     verdicts = {page: answer.verdict for page, answer in zip(pages, half.search(pages, top=1), strict=True)}
@@ -90,7 +90,7 @@ def erasing(pages: list[Page], model: wf.Model) -> list[str]:
             n: model.codebooks[n].encode(s.describe(ink, model.settings).descriptors)[None]
             for n, s in local_sources(model.settings).items()
         }
-        return model.whiten(raw)
+        return model.finish(raw)
 
     rng, falls = np.random.default_rng(0), []
     for first, second in zip(pages[:80:2], pages[1:80:2], strict=True):
@@ -98,9 +98,9 @@ def erasing(pages: list[Page], model: wf.Model) -> list[str]:
         chance = cv2.GaussianBlur(rng.random(ink.coverage.shape, np.float32), (0, 0), CELL * SPREAD)
         versions = [ink] + [
             replace(ink, coverage=ink.coverage * (heat < np.percentile(heat[ink.coverage > 127], 90)))
-            for heat in (heat_map(ink, other, model), chance)
+            for heat in (heat_map(ink, other.vectors, model), chance)
         ]
-        whole, *erased = ((model.fuse(vectors(version)) @ model.fuse(other).T).item() for version in versions)
+        whole, *erased = ((vectors(version).fused() @ other.fused().T).item() for version in versions)
         falls.append(whole - np.array(erased))
     hottest, random = np.mean(falls, axis=0)
     return [

@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA = Path(os.environ.get("WRITER_FEATURES_DATA", SHARED / "data"))
@@ -27,7 +28,12 @@ def pair(scores: dict[str, float]) -> str:
     return f"{scores['top1']:.1f} / {scores['map']:.1f}"
 
 
-def seconds(*command: object) -> float:
+def timed(work: Callable[..., Any], *arguments: object, **options: object) -> tuple[float, Any]:
+    """The seconds that a call takes, and its result."""
     started = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return time.perf_counter() - started
+    result = work(*arguments, **options)
+    return time.perf_counter() - started, result
+
+
+def seconds(*command: object) -> float:
+    return timed(subprocess.run, list(map(str, command)), check=True, capture_output=True)[0]

@@ -1,4 +1,4 @@
-"""The verbs. Each takes the keyword `Options`: pipeline, overrides, jobs, cache and fail_fast."""
+"""The verbs. Each takes the keyword `Options`: pipeline, overrides, jobs, scheduler, cache and fail_fast."""
 
 import shlex
 from collections.abc import Sequence
@@ -16,7 +16,6 @@ from writer_features.datasets.generated import write_dataset
 from writer_features.errors import SettingsError
 from writer_features.pages.page import Page
 from writer_features.stages.benchmark import Benchmark, run_benchmark
-from writer_features.stages.encode import encode_pages
 from writer_features.stages.evaluate import Evaluation, evaluate_files
 from writer_features.stages.fit import fit_model, tune_model
 from writer_features.stages.hygiene import warn_of_little_writing
@@ -111,9 +110,7 @@ def fit(data: Data, *, out: str | Path | None = None, labels: Labels = "auto", *
     file = None if out is None else check_output(out, data)
     settings, run = start(options)
     dataset = _open(data, run, labels=labels, guess=False)
-    model = replace(
-        fit_model(_training_pages(dataset, run, labels, guess=False), settings, run), population=dataset.title
-    )
+    model = replace(fit_model(_training_pages(dataset, run), settings, run), population=dataset.title)
     if file:
         model.save(file)
     return model
@@ -130,7 +127,7 @@ def tune(
     """The model with fusion weights from a grid search on the data's training split. `.grid` is that search."""
     file = None if out is None else check_output(out, data)
     fitted, run = start_with_model(model, options)
-    tuned = tune_model(_training_pages(data, run, labels, guess=True), fitted, run)
+    tuned = tune_model(_training_pages(_open(data, run, labels=labels), run), fitted, run)
     if file:
         tuned.save(file)
     return tuned
@@ -142,28 +139,13 @@ def encode(
     """The vectors of every page, of all splits. `out` is an `.npz` that plain NumPy loads."""
     file = None if out is None else check_output(out, data, model)
     fitted, run = start_with_model(model, options)
-    encoded = encode_pages(_open(data, run, labels="none").every_page, fitted.codebooks, fitted.settings, run)
+    encoded, gallery = fitted.encode(_open(data, run, labels="none").every_page, run)
     warn_of_little_writing(encoded, run)
-    sources = fitted.whiten(encoded.vectors)
-    encoding = Encoding(
-        [page.name for page in encoded.pages],
-        fitted.fuse(sources),
-        sources,
-        fitted.places(encoded.vectors),
-        encoded.letters,
-        run.skipped,
-    )
+    names = [page.name for page in encoded.pages]
+    encoding = Encoding(names, gallery.fused(), encoded.vectors, gallery.places, encoded.letters, run.skipped)
     if file:
-        write_arrays(
-            file,
-            {
-                "names": np.array(encoding.names),
-                "vectors": encoding.vectors,
-                "places": encoding.places,
-                "letters": encoding.letters,
-                **sources,
-            },
-        )
+        facts = {"names": np.array(names), "places": gallery.places, "letters": encoded.letters}
+        write_arrays(file, {"vectors": encoding.vectors, **facts, **encoding.sources})
     return encoding
 
 
@@ -211,7 +193,7 @@ def train(
     if kind == "unet":
         trained = train_unet(paths, folder, settings)
     elif kind == "writer":
-        parts = [_training_pages(path, run, labels, guess=True) for path in paths]
+        parts = [_training_pages(_open(path, run, labels=labels), run) for path in paths]
         trained = train_writer(parts, folder, settings, run)
     elif kind == "texture" and len(paths) == 1:
         trained = train_texture(paths[0], folder, settings)
@@ -231,7 +213,6 @@ def _open(
     return dataset
 
 
-def _training_pages(data: Data, run: Run, labels: Labels, *, guess: bool) -> list[Page]:
-    pages = _open(data, run, labels=labels, guess=guess).fitting_pages
-    run.note(f"Training on {summarize(pages)}.")
-    return pages
+def _training_pages(dataset: Dataset, run: Run) -> list[Page]:
+    run.note(f"Training on {summarize(dataset.fitting_pages)}.")
+    return dataset.fitting_pages

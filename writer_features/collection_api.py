@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from writer_features.collection import indexing
+from writer_features.collection.hands import group_hands
 from writer_features.collection.indexing import Indexed, Summary
 from writer_features.collection.search import Answer, Region, Searcher
 from writer_features.collection.store import DATABASE, Store
@@ -53,8 +54,8 @@ def index(
             Store.create(folder, start_with_model(model, options)[0], "given")
         options, model = {**options, "pipeline": None, "overrides": None}, None
     store = Store(folder)
-    with store.transaction() as database:
-        number, _, own = store.read_model(database)
+    with store.reading() as held:
+        number, own = held.model()
     if model is not None and start_with_model(model, options)[0].digest() != own.digest():
         raise CollectionError(
             f"{collection} has another model. Leave --model out, or run `collection refit --model` first."
@@ -100,8 +101,7 @@ def compare(
 def cluster(collection: str | Path, *, out: str | Path | None = None, **options: Unpack[Options]) -> list[list[str]]:
     """The names of the pages of each hand, with `clusters.csv` and a contact sheet in the folder `out`."""
     folder = None if out is None else check_output(out, folder=True)
-    searcher = Searcher(Store(collection), options)
-    hands = [[searcher.records.pages[row] for row in rows] for rows in searcher.hands()]
+    hands = [list(hand.values()) for hand in group_hands(Store(collection), options)]
     if folder:
         from writer_features.report.evidence import write_hands
 
@@ -120,8 +120,8 @@ class Collection:
 
     def pages(self) -> dict[str, str | None]:
         """The writer of each page, by its name."""
-        with self.store.transaction() as database:
-            return dict(database.execute("SELECT name, writer FROM pages ORDER BY id"))
+        with self.store.reading() as held:
+            return {page.name: page.writer for page in held.pages().values()}
 
     def remove(self, names: Sequence[str]) -> None:
         self.store.remove(names)
@@ -134,7 +134,7 @@ class Collection:
         if model is not None:
             given, run = start_with_model(model, options)
             return indexing.refit(self.store, given, given.settings, run)
-        with self.store.transaction() as database:
-            _, origin, own = self.store.read_model(database)
+        with self.store.reading() as held:
+            (origin, _), (_, own) = held.model_origin(), held.model()
         pipeline = options.get("pipeline") or (None if origin == "built-in" else own.settings)
         return indexing.refit(self.store, None, *start({**options, "pipeline": pipeline}))

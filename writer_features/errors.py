@@ -17,6 +17,10 @@ class PageError(DataError):
     """One page that cannot be used. A batch skips it."""
 
 
+class NoPagesError(DataError):
+    """Not one page of a batch can be used."""
+
+
 class ModelError(WriterFeaturesError):
     """A model or weights file that cannot be used."""
 
@@ -27,3 +31,7 @@ class MissingDependencyError(WriterFeaturesError):
 
 class CollectionError(WriterFeaturesError):
     """A collection that cannot be opened or changed as asked."""
+
+
+class ClusterError(WriterFeaturesError):
+    """A Dask scheduler or worker that cannot be used."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 SHIPPED_UNET = Path(__file__).parent / "deep" / "weights" / "unet.safetensors"
+SHIPPED_OUTLINE = SHIPPED_UNET.with_name("outline.safetensors")
 
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
@@ -62,6 +63,11 @@ class Window(Section):
     """Side of the square that is described, in pixels."""
     step: Count = 4
     """Contour points from one square to the next."""
+
+
+class Outline(Section):
+    weights: File | None = None
+    """A file from `train writer`. null: the weights that ship with the package."""
 
 
 class Encoder(Section):
@@ -163,6 +169,18 @@ class UnetTraining(Schedule):
     """Side of a crop, in pixels."""
 
 
+class OutlineTraining(Schedule):
+    epochs: Count = 8
+    steps: Count = 1000
+    rate: Positive = 4e-3
+    weight_decay: float = Field(default=1e-5, ge=0)
+    decay: Literal["plateau", "cosine"] = "cosine"
+    batch: int = Field(default=1024, ge=16)
+    """Points on the outlines a batch."""
+    copies: int = Field(default=2, ge=0, le=10)
+    """Altered copies of each page."""
+
+
 class WriterTraining(Schedule):
     writers: int = Field(default=7, ge=2)
     """Writers a batch."""
@@ -187,8 +205,10 @@ class TextureTraining(Encoder, Schedule):
 class Training(Section):
     unet: UnetTraining = UnetTraining()
     """`train unet`"""
+    outline: OutlineTraining = OutlineTraining()
+    """`train writer`, for the source outline."""
     writer: WriterTraining = WriterTraining()
-    """`train writer`"""
+    """`train writer`, for the source network."""
     texture: TextureTraining = TextureTraining()
     """`train texture`"""
 
@@ -214,6 +234,8 @@ class Settings(Section):
     """Source: contour gradients of character-like pieces."""
     window: Window = Window()
     """Source: contour gradients in windows the size of a letter, all along the outlines."""
+    outline: Outline = Outline()
+    """Source: a small network that convolves along the outlines (needs the extra `deep`)."""
     network: Network = Network()
     """Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`)."""
     codebook: Codebooks = Codebooks()

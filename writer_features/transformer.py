@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.recipes import Pipeline
-from writer_features.stages.encode import encode_pages
 from writer_features.stages.fit import fit_model
 from writer_features.stages.setup import Options, start, start_with_model
 
@@ -54,7 +53,7 @@ class PageEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Images) -> np.ndarray:
         check_is_fitted(self)
         model, run = start_with_model(self.model_, self._run())
-        return model.fuse(model.whiten(encode_pages(_as_pages(X), model.codebooks, model.settings, run).vectors))
+        return model.encode(_as_pages(X), run)[1].fused()
 
     def _run(self) -> Options:
         return {"jobs": self.jobs, "cache": self.cache, "fail_fast": True}

@@ -52,10 +52,10 @@ def test_search_ranks_as_the_adapted_benchmark(pages, model, tmp_path):
     assert all(sum(hit.shares.values()) == pytest.approx(hit.similarity) for hit in hits)
 
 
-@pytest.mark.parametrize("pool", [1500, 30])
-def test_a_known_hand_is_named_and_a_stranger_is_not(archive, tmp_path, monkeypatch, pool):
+@pytest.mark.parametrize("background", [1000, 20])
+def test_a_known_hand_is_named_and_a_stranger_is_not(archive, tmp_path, monkeypatch, background):
     wf.index(write_dataset(tmp_path / "more", range(20, 34), pages=1, **SIZE), archive, jobs=1)
-    monkeypatch.setattr(search, "POOL", pool)
+    monkeypatch.setattr(search, "BACKGROUND", background)
     known = ask(new_page(12, tmp_path), archive)
     assert (known.verdict, known.writers[0].writer) == ("probably by generated-012", "generated-012")
     assert ask(new_page(77, tmp_path), archive).verdict == "probably none of these writers"

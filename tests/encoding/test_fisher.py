@@ -31,7 +31,7 @@ def test_agrees_with_cyvlfeat(descriptors, pca):
     from cyvlfeat.fisher import fisher
 
     codebook, other = fit_codebook(descriptors, gaussians=16, pca=pca), surf(write_page(1, 0)).descriptors
-    assert codebook.encode(other) @ codebook.encode(other, backend="cyvlfeat") >= 0.9999
+    assert codebook.encode(other) @ codebook.summarize(other, backend="cyvlfeat")[0] >= 0.9999
     mixture = fit_mixture(descriptors, gaussians=16)
     arrays = (np.float32(array) for array in (other, mixture.means, mixture.variances, mixture.weights))
     assert fisher(*arrays, improved=True) @ fisher_vector(other, mixture) >= 0.9999

@@ -4,8 +4,9 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from writer_features.encoding.whitening import fit_whitening
+from writer_features.retrieval.adaptation import Adaptation, adapt
 from writer_features.retrieval.metrics import rank_matches
-from writer_features.retrieval.rerank import WITHIN, _group_cosines, _whitened, adapt, rerank
+from writer_features.retrieval.rerank import WITHIN, _group_cosines, rerank
 
 
 def collection(sizes, seed, *, hand=0.3, scanner=0.0):
@@ -24,7 +25,7 @@ def test_whitening_a_gram_matrix_equals_whitening_the_vectors():
     vectors = np.float32(normalize(np.random.default_rng(0).normal(0.3, 1, (12, 40))))
     centred = normalize(vectors - vectors.sum(axis=0) / 13)
     whitened = fit_whitening(np.zeros(40, np.float32), 2**0.5 * centred).apply(centred)
-    np.testing.assert_allclose(_whitened(vectors @ vectors.T, 2), whitened @ whitened.T, atol=1e-4)
+    np.testing.assert_allclose(Adaptation(vectors @ vectors.T, 2).whitened, whitened @ whitened.T, atol=1e-4)
 
 
 def test_group_cosines_equal_those_of_whitened_means():

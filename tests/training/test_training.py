@@ -16,7 +16,7 @@ from writer_features.datasets.textures import load_textures  # noqa: E402
 from writer_features.errors import ModelError  # noqa: E402
 from writer_features.settings import SHIPPED_UNET  # noqa: E402
 from writer_features.training import loop  # noqa: E402
-from writer_features.training.writer import batch_hard_triplet_loss  # noqa: E402
+from writer_features.training.patches import batch_hard_triplet_loss  # noqa: E402
 
 TINY_ENCODER = {"backbone": "resnet18.a1_in1k", "imagenet": "random"}
 TINY_WRITER = {

@@ -41,6 +41,9 @@ def _shared(
     jobs: Annotated[
         int | None, Option(metavar="N", help="Worker processes. Default: all cores.", rich_help_panel=PANEL)
     ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Do the pages on this Dask cluster.", rich_help_panel=PANEL)
+    ] = None,
     cache: CacheFolder = None,
     device: Annotated[
         Literal["auto", "cpu", "cuda"] | None, Option(help="Where networks run.", rich_help_panel=PANEL)
@@ -52,7 +55,8 @@ def _shared(
     from writer_features.recipes import parse_overrides
 
     overrides = parse_overrides(assignments or []) | ({"device": device} if device else {})
-    return {"pipeline": pipeline, "overrides": overrides, "jobs": jobs, "cache": cache, "fail_fast": fail_fast}
+    resources = {"jobs": jobs, "scheduler": scheduler, "cache": cache}
+    return {"pipeline": pipeline, "overrides": overrides, "fail_fast": fail_fast, **resources}
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

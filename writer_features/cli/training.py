@@ -40,7 +40,11 @@ def writer(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Train a network that tells writers apart. The pipeline says which: try --pipeline wang-dgmp."""
+    """Train a network that tells writers apart.
+
+    That is the source `outline` of the pipeline fusion-deep, for which labels are optional. With a pipeline
+    such as wang-dgmp, it is the source `network`.
+    """
     _show(api.train("writer", data, out, labels=labels, **options), "mAP", json)
 
 

@@ -1,24 +1,26 @@
-"""Rank a collection's pages and writers for a query, and group its pages into hands."""
+"""Rank a collection's pages and writers for a query."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from writer_features.collection.records import Records
 from writer_features.collection.store import Store
-from writer_features.errors import CollectionError, DataError, PageError
+from writer_features.errors import CollectionError, PageError
 from writer_features.pages.page import Page
 from writer_features.pages.scan import read_image
+from writer_features.retrieval.background import Background, Query
+from writer_features.retrieval.codes import CodeIndex, project
 from writer_features.retrieval.fusion import bridge
-from writer_features.retrieval.rerank import CONVINCING, FEWEST_GROUPS, adapt, conviction, find_hands
-from writer_features.stages.encode import content_keys, encode_pages
+from writer_features.stages.encode import content_keys
 from writer_features.stages.hygiene import FEWEST_LETTERS, SAME_IMAGE
-from writer_features.stages.regimes import MOST_ADAPTED
 from writer_features.stages.run import Run
 from writer_features.stages.setup import Options, start_with_model
 
-POOL = 1500  # Pages that a query is adapted with. In a larger collection: its nearest, and a fixed sample.
+BACKGROUND = 1000  # Pages whose vectors are in memory. Of all others, only the codes are.
+SHORTLIST = 200  # Of those others, whose vectors are read for a query.
 FEWEST_TO_JUDGE = 15  # Pages, below which nothing is known of how unrelated ones score.
 
 Region = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels
@@ -60,122 +62,94 @@ def cut_region(page: Page, region: Region | None) -> Page:
     return replace(page, image=image[y : y + height, x : x + width].copy(), layout=None, form=False)
 
 
+class Candidate(NamedTuple):
+    page: Page
+    vector: np.ndarray
+    score: float
+    convincing: bool
+
+
 class Searcher:
     """The collection as it was when this was made. Pages that are added later do not disturb it."""
 
     def __init__(self, store: Store, options: Options) -> None:
-        with store.transaction() as database:
-            _, _, model = store.read_model(database)
-            self.records, index = store.read_records(database), store.read_index(database)
-        if index is None or not self.records.pages:
-            raise CollectionError(f"{store.folder} has no pages.")
-        self.index = index
-        self.model, self.run = start_with_model(model, options)
-        self.strength = self.model.settings.collection.strength
+        with store.reading() as held:
+            self.store, self.revision, (self.model_number, model) = store, held.revision(), held.model()
+            self.ids = held.ids()
+            if not len(self.ids):
+                raise CollectionError(f"{store.folder} has no pages.")
+            self.sample = held.records(self.ids[np.linspace(0, len(self.ids) - 1, BACKGROUND, dtype=int)])
+            self.model, self.run = start_with_model(model, options)
+            self.index = CodeIndex(*held.codes(), threads=self.run.jobs) if len(self.ids) > BACKGROUND else None
+        self.background = Background(self.sample.vectors, self.model.settings.collection.strength)
 
     def search(
         self, queries: Sequence[Page], *, top: int = 10, region: Region | None = None, run: Run | None = None
     ) -> list[Answer]:
         run = run or self.run
-        sources = content_keys(queries, run)
         asked = {}
-        for page, content in sources.items():
+        for page, content in content_keys(queries, run).items():
             try:
                 asked[cut_region(page, region)] = content
             except PageError as error:
                 run.skip(page, error)
-        encoded = encode_pages(list(asked), self.model.codebooks, self.model.settings, run)
-        vectors, places = self.model.fuse(self.model.whiten(encoded.vectors)), self.model.places(encoded.vectors)
-        ends = np.cumsum([encoded.vectors[name].shape[1] for name in self.model.weights])[:-1]
+        encoded, gallery = self.model.encode(list(asked), run)
+        ends = np.cumsum([gallery.vectors[name].shape[1] for name in self.model.weights])[:-1]
         answers = []
-        for row, page in enumerate(encoded.pages):
-            itself = self.records.fingerprints @ encoded.fingerprints[row] > SAME_IMAGE
-            itself |= np.array(self.records.contents) == asked[page]
-            rows, scores, convincing = self._rank(vectors[row], places[row], itself, encoded.keys[row])
-            products = np.split(self._vectors(rows[:top]) * vectors[row], ends, axis=1)
-            hits = []
-            for place, found in enumerate(self.records.pages[i] for i in rows[:top]):
-                shares = {
-                    name: round(float(part[place].sum()), 4)
-                    for name, part in zip(self.model.weights, products, strict=True)
-                }
-                sure = None if len(rows) < FEWEST_TO_JUDGE else bool(convincing[place])
-                hits.append(
-                    Hit(
-                        found.name,
-                        found.writer,
-                        round(float(scores[place]), 4),
-                        round(sum(shares.values()), 4),
-                        shares,
-                        sure,
-                    )
-                )
+        for row, (page, vector) in enumerate(zip(encoded.pages, gallery.fused(), strict=True)):
+            ranked = self._rank(vector, gallery.places[row], encoded.fingerprints[row], asked[page], top)
+            hits = [self._hit(found, np.split(found.vector * vector, ends), len(ranked)) for found in ranked[:top]]
             letters = round(float(encoded.letters[row]))
             warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None
-            answers.append(Answer(page.name, hits, self._writers(rows, scores)[:top], _verdict(hits), letters, warning))
+            answers.append(Answer(page.name, hits, _writers(ranked, top), _verdict(hits), letters, warning))
         return answers
 
-    def hands(self) -> list[list[int]]:
-        """The rows of each group, the largest group first."""
-        if len(self.records.pages) > MOST_ADAPTED:
-            raise DataError(f"Clustering takes {MOST_ADAPTED:,} pages at most, and this collection has more.")
-        groups = find_hands(self._cosines, self.records.places, strength=self.strength)
-        members = [np.flatnonzero(groups == group).tolist() for group in range(groups.max() + 1)]
-        return sorted(members, key=lambda rows: (-len(rows), self.records.pages[rows[0]].name))
+    def _rank(
+        self, vector: np.ndarray, place: float, fingerprint: np.ndarray, content: str, top: int
+    ) -> list[Candidate]:
+        """From best to worst, without the query's own image and its group."""
 
-    def _vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self.index.reconstruct_batch(self.records.ids[rows])
+        def itself(records: Records) -> np.ndarray:
+            return (records.fingerprints @ fingerprint > SAME_IMAGE) | (records.contents == content)
 
-    @cached_property
-    def _all_vectors(self) -> np.ndarray:
-        return self._vectors(np.arange(len(self.records.ids)))
+        query = Query(vector, self.background, itself(self.sample))
+        outside, own_group = self._shortlist(query, place, content, top)
+        places = np.r_[self.sample.places, outside.places] - place
+        cosines, scores, convincing = query.score(outside.vectors, places)
+        if not self.model.settings.collection.adapt:
+            scores = cosines * bridge(np.zeros(1), places)[0]
+        pages, vectors = self.sample.pages + outside.pages, [*self.sample.vectors, *outside.vectors]
+        own = np.r_[~query.others, itself(outside)]
+        groups = {own_group, *(pages[row].group for row in np.flatnonzero(own))} - {None}
+        order = np.argsort(-scores, kind="stable")
+        return [
+            Candidate(pages[row], vectors[row], scores[row], convincing[row])
+            for row in order[~own[order]].tolist()
+            if pages[row].group not in groups
+        ]
 
-    @cached_property
-    def _cosines(self) -> np.ndarray:
-        return self._all_vectors @ self._all_vectors.T
+    def _shortlist(self, query: Query, place: float, content: str, top: int) -> tuple[Records, str | None]:
+        """The likeliest pages outside the background, and the group of the query's page, if the collection has it."""
+        if self.index is None:
+            return self.sample.none(), None
+        rows = self.index.shortlist(project(query.direction), place, max(SHORTLIST, 2 * top))
+        with self.store.reading() as held:
+            held.check_model(self.model_number)
+            return held.records(np.setdiff1d(self.ids[rows], self.sample.ids)), held.group_of(content)
 
-    @cached_property
-    def _among_members(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._adapted(self._cosines, self.records.places)
+    def _hit(self, found: Candidate, products: Sequence[np.ndarray], rivals: int) -> Hit:
+        shares = {name: round(float(part.sum()), 4) for name, part in zip(self.model.weights, products, strict=True)}
+        sure = None if rivals < FEWEST_TO_JUDGE else bool(found.convincing)
+        similarity = round(sum(shares.values()), 4)
+        return Hit(found.page.name, found.page.writer, round(float(found.score), 4), similarity, shares, sure)
 
-    def _adapted(self, cosines: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(places) < FEWEST_GROUPS:
-            return adapt(cosines, places), np.zeros(cosines.shape, bool)
-        convincing = conviction(cosines, places, strength=self.strength) > CONVINCING
-        if self.model.settings.collection.adapt:
-            return adapt(cosines, places, strength=self.strength), convincing
-        return cosines * bridge(places, places), convincing
 
-    def _rank(self, vector: np.ndarray, place: float, itself: np.ndarray, content: str) -> tuple[np.ndarray, ...]:
-        """The rows of the other pages from best to worst, their scores, and which are convincing."""
-        records, count = self.records, len(self.records.ids)
-        rows = np.flatnonzero(~itself)
-        if count <= POOL and content in records.contents:
-            scores, convincing = (matrix[records.contents.index(content), rows] for matrix in self._among_members)
-        else:
-            if count > POOL:
-                nearest = np.searchsorted(records.ids, self.index.search(vector[None], POOL // 3)[1][0])
-                rows = np.intersect1d(rows, np.r_[nearest, np.linspace(0, count - 1, POOL - len(nearest), dtype=int)])
-                pool = self._vectors(rows)
-                among, to_query = pool @ pool.T, pool @ vector
-            else:
-                among, to_query = self._cosines[np.ix_(rows, rows)], (self._all_vectors @ vector)[rows]
-            cosines = np.block([[among, to_query[:, None]], [to_query, np.float32(1)]])
-            scores, convincing = (
-                matrix[-1, :-1] for matrix in self._adapted(cosines, np.append(records.places[rows], place))
-            )
-        order = np.lexsort([rows, -scores])
-        own_groups = {records.pages[row].group for row in np.flatnonzero(itself)} - {None}
-        order = order[np.array([records.pages[row].group not in own_groups for row in rows[order]], bool)]
-        return rows[order], scores[order], convincing[order]
-
-    def _writers(self, rows: np.ndarray, scores: np.ndarray) -> list[WriterHit]:
-        best: dict[str, WriterHit] = {}
-        for row, score in zip(rows.tolist(), scores.tolist(), strict=True):
-            page = self.records.pages[row]
-            if page.writer is not None and page.writer not in best:
-                best[page.writer] = WriterHit(page.writer, round(score, 4), page.name)
-        return list(best.values())
+def _writers(ranked: Sequence[Candidate], top: int) -> list[WriterHit]:
+    best: dict[str, WriterHit] = {}
+    for found in ranked:
+        if (writer := found.page.writer) is not None and writer not in best and len(best) < top:
+            best[writer] = WriterHit(writer, round(float(found.score), 4), found.page.name)
+    return list(best.values())
 
 
 def _verdict(hits: Sequence[Hit]) -> str:

@@ -1,4 +1,4 @@
-"""A collection on disk: one SQLite file for the records, the model and the faiss indexes, beside copies of the images.
+"""A collection on disk: one SQLite file for the records, the model, the vectors and their codes, beside the images.
 
 Every change is one transaction, so a reader, or a run after a kill, sees all of it or none.
 """
@@ -6,46 +6,43 @@ Every change is one transaction, so a reader, or a run after a kill, sees all of
 import io
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import faiss
 import numpy as np
 
 from writer_features.atomic import replacing
+from writer_features.collection.records import Snapshot, quantize
 from writer_features.errors import CollectionError
-from writer_features.pages.page import Page
+from writer_features.retrieval.codes import project, to_codes
+from writer_features.retrieval.fusion import Gallery
 from writer_features.stages.cache import file_digest
 from writer_features.stages.encode import Encoded
 from writer_features.stages.model import Model
 
 FORMAT = 1
 DATABASE = "collection.sqlite"
-BATCH = 128  # Pages in one index, and in one transaction.
 SCHEMA = f"""
+PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
 PRAGMA user_version = {FORMAT};
-CREATE TABLE model (id INTEGER PRIMARY KEY AUTOINCREMENT, origin TEXT NOT NULL, file BLOB NOT NULL);
-CREATE TABLE indexes (id INTEGER PRIMARY KEY AUTOINCREMENT, faiss BLOB NOT NULL);
+CREATE TABLE revision AS SELECT 0 AS number;
+CREATE TABLE model (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, origin TEXT NOT NULL, fitted_on INTEGER NOT NULL, file BLOB NOT NULL
+);
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, content TEXT NOT NULL UNIQUE,
-    writer TEXT, "group" TEXT, image TEXT NOT NULL, frame INTEGER NOT NULL, layout TEXT, form INTEGER NOT NULL,
-    letters REAL, place REAL, fingerprint BLOB, index_id INTEGER REFERENCES indexes
+    writer TEXT, "group" TEXT, image TEXT NOT NULL, frame INTEGER NOT NULL, layout TEXT, form INTEGER NOT NULL
+);
+CREATE TABLE codes (id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, place REAL NOT NULL, code BLOB NOT NULL);
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, fingerprint BLOB NOT NULL, vector BLOB NOT NULL
 );
 """
 
-
-@dataclass(frozen=True)
-class Records:
-    """A row for each page, in the order of `ids`."""
-
-    ids: np.ndarray
-    pages: list[Page]
-    contents: list[str]
-    places: np.ndarray
-    fingerprints: np.ndarray
+Batch = tuple[Encoded, Gallery]
 
 
 class Store:
@@ -67,54 +64,32 @@ class Store:
         return cls(folder)
 
     @contextmanager
-    def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, *, writes: bool) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.folder / DATABASE, timeout=600, isolation_level=None)) as database:
                 if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                     raise CollectionError(f"{self.folder} was made by a newer writer-features. Upgrade to open it.")
-                database.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;")
+                database.executescript(
+                    "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                )
                 database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield database
+                if writes:
+                    database.execute("UPDATE revision SET number = number + 1")
                 database.execute("COMMIT")
         except sqlite3.DatabaseError as error:
             raise CollectionError(f"{self.folder / DATABASE}: {error}.") from error
 
-    def read_model(self, database: sqlite3.Connection) -> tuple[int, str, Model]:
-        """Its number, which grows with each refit; where it came from; and the model."""
-        number, origin, file = database.execute("SELECT id, origin, file FROM model").fetchone()
-        return number, origin, Model.read(io.BytesIO(file), f"The model of {self.folder}")
+    @contextmanager
+    def reading(self) -> Iterator[Snapshot]:
+        with self._transaction(writes=False) as database:
+            yield Snapshot(database, self.folder)
 
-    def read_records(self, database: sqlite3.Connection) -> Records:
-        rows = database.execute(
-            'SELECT id, content, place, fingerprint, name, image, frame, writer, "group", layout, form'
-            " FROM pages ORDER BY id"
-        ).fetchall()
-        images = self.folder / "images"
-        pages = [
-            Page(name, images / image, frame, writer, group, layout=layout and images / layout, form=bool(form))
-            for *_, name, image, frame, writer, group, layout, form in rows
-        ]
-        ids, contents, places, fingerprints = ([row[column] for row in rows] for column in range(4))
-        prints = np.array([np.frombuffer(blob, np.float16) for blob in fingerprints], np.float32)
-        return Records(np.array(ids, np.int64), pages, contents, np.array(places, np.float32), prints)
-
-    def read_index(self, database: sqlite3.Connection) -> faiss.Index | None:
-        """All vectors, by page id. None while there are no pages."""
-        whole = None
-        for (blob,) in database.execute("SELECT faiss FROM indexes ORDER BY id"):
-            part = faiss.deserialize_index(np.frombuffer(blob, np.uint8))
-            if whole is None:
-                whole = part
-            else:
-                whole.merge_from(part)
-        return whole
-
-    def add(self, encoded: Encoded, model: Model, model_number: int) -> list[str]:
-        """Store pages that `model` encoded, and return their names. One whose name is taken gets a number."""
-        with self.transaction(writes=True) as database:
-            if database.execute("SELECT id FROM model").fetchone()[0] != model_number:
-                raise CollectionError(f"{self.folder} was refitted meanwhile. Run again to add the remaining pages.")
-            ids, names = {}, []
+    def add(self, encoded: Encoded, gallery: Gallery, model_number: int) -> list[str]:
+        """Store pages that this model encoded, and return their names. One whose name is taken gets a number."""
+        with self._transaction(writes=True) as database:
+            Snapshot(database, self.folder).check_model(model_number)
+            ids, names = dict[int, Any](), []
             for row, (page, content) in enumerate(zip(encoded.pages, encoded.keys, strict=True)):
                 if database.execute("SELECT 1 FROM pages WHERE content = ?", [content]).fetchone():
                     continue
@@ -129,47 +104,40 @@ class Store:
                     [name, content, page.writer, page.group, *files],
                 ).lastrowid
                 names.append(name)
-            if ids:
-                _put_vectors(database, np.array(list(ids.values())), encoded.take(np.array(list(ids))), model)
+            _put_vectors(database, ids, encoded, gallery)
         return names
 
-    def replace_model(self, model: Model, origin: str, ids: np.ndarray, encoded: Encoded) -> None:
-        """`encoded` holds every page, as the new model encodes it."""
-        with self.transaction(writes=True) as database:
-            if [id_ for (id_,) in database.execute("SELECT id FROM pages ORDER BY id")] != ids.tolist():
+    def replace_model(self, model: Model, origin: str, ids: Sequence[int], batches: Iterable[Batch]) -> None:
+        """`batches` hold the pages of `ids`, which must be all, as the new model encodes them."""
+        with self._transaction(writes=True) as database:
+            if [id_ for (id_,) in database.execute("SELECT id FROM pages ORDER BY id")] != list(ids):
                 raise CollectionError(f"The pages of {self.folder} changed meanwhile. Nothing was refitted: run again.")
             database.execute("DELETE FROM model")
-            database.execute("DELETE FROM indexes")
             _put_model(database, model, origin)
-            for start in range(0, len(ids), BATCH):
-                rows = np.arange(start, min(start + BATCH, len(ids)))
-                _put_vectors(database, ids[rows], encoded.take(rows), model)
+            remaining = iter(ids)
+            for encoded, gallery in batches:
+                _put_vectors(database, {row: next(remaining) for row in range(len(encoded.pages))}, encoded, gallery)
 
     def relabel(self, writers: Mapping[str, str | None]) -> None:
-        with self.transaction(writes=True) as database:
+        with self._transaction(writes=True) as database:
             for name, writer in writers.items():
                 database.execute("UPDATE pages SET writer = ? WHERE id = ?", [writer, self._find(database, name)[0]])
 
     def remove(self, names: Sequence[str]) -> None:
-        with self.transaction(writes=True) as database:
+        with self._transaction(writes=True) as database:
             files = set[str]()
-            for id_, index_id, *own in [self._find(database, name) for name in dict.fromkeys(names)]:
-                (blob,) = database.execute("SELECT faiss FROM indexes WHERE id = ?", [index_id]).fetchone()
-                index = faiss.deserialize_index(np.frombuffer(blob, np.uint8))
-                index.remove_ids(np.array([id_]))
-                database.execute(
-                    "UPDATE indexes SET faiss = ? WHERE id = ?", [faiss.serialize_index(index).data, index_id]
-                )
+            for id_, *own in [self._find(database, name) for name in dict.fromkeys(names)]:
                 database.execute("DELETE FROM pages WHERE id = ?", [id_])
                 files.update(filter(None, own))
         # Only once the removal is certain, and under the lock, since another run may be adding the same file.
-        with self.transaction(writes=True) as database:
+        with self._transaction(writes=True) as database:
+            for used in database.execute("SELECT image, layout FROM pages"):
+                files.difference_update(used)
             for file in files:
-                if not database.execute("SELECT 1 FROM pages WHERE ? IN (image, layout)", [file]).fetchone():
-                    (self.folder / "images" / Path(file).name).unlink(missing_ok=True)
+                (self.folder / "images" / Path(file).name).unlink(missing_ok=True)
 
-    def _find(self, database: sqlite3.Connection, name: str) -> tuple[int, int, str, str | None]:
-        found = database.execute("SELECT id, index_id, image, layout FROM pages WHERE name = ?", [name]).fetchone()
+    def _find(self, database: sqlite3.Connection, name: str) -> tuple[int, str, str | None]:
+        found = database.execute("SELECT id, image, layout FROM pages WHERE name = ?", [name]).fetchone()
         if found is None:
             raise CollectionError(f"{self.folder} has no page '{name}'. Nothing was changed.")
         return found
@@ -186,20 +154,16 @@ class Store:
 def _put_model(database: sqlite3.Connection, model: Model, origin: str) -> None:
     file = io.BytesIO()
     np.savez(file, **model.to_arrays())  # type: ignore[arg-type]
-    database.execute("INSERT INTO model (origin, file) VALUES (?, ?)", [origin, file.getbuffer()])
+    database.execute(
+        "INSERT INTO model (origin, fitted_on, file) VALUES (?, ?, ?)",
+        [origin, len(model.fingerprints), file.getbuffer()],
+    )
 
 
-def _put_vectors(database: sqlite3.Connection, ids: np.ndarray, encoded: Encoded, model: Model) -> None:
-    vectors = model.fuse(model.whiten(encoded.vectors))
-    index = faiss.index_factory(vectors.shape[1], "IDMap2,SQfp16", faiss.METRIC_INNER_PRODUCT)
-    index.add_with_ids(vectors, ids)
-    index_id = database.execute("INSERT INTO indexes (faiss) VALUES (?)", [faiss.serialize_index(index).data]).lastrowid
-    facts = (
-        encoded.letters.tolist(),
-        model.places(encoded.vectors).tolist(),
-        map(bytes, encoded.fingerprints.astype(np.float16)),
-    )
-    database.executemany(
-        "UPDATE pages SET letters = ?, place = ?, fingerprint = ?, index_id = ? WHERE id = ?",
-        zip(*facts, [index_id] * len(ids), ids.tolist(), strict=True),
-    )
+def _put_vectors(database: sqlite3.Connection, ids: Mapping[int, int], encoded: Encoded, gallery: Gallery) -> None:
+    """For the rows that `ids` names."""
+    vectors, fingerprints = gallery.fused(), encoded.fingerprints.astype(np.float16)
+    codes, stored = to_codes(project(vectors)), quantize(vectors)
+    for row, id_ in ids.items():
+        database.execute("REPLACE INTO codes VALUES (?, ?, ?)", [id_, float(gallery.places[row]), codes[row].data])
+        database.execute("REPLACE INTO vectors VALUES (?, ?, ?)", [id_, fingerprints[row].data, stored[row].data])

@@ -15,10 +15,10 @@ FORMULA = re.compile(r"'*[=+\-@\t\r]")
 Row = tuple[int, list[str]]  # The line's number, and its cells.
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> Iterator[str]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as text:
-            return text.readlines()
+            yield from text
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8'.") from error
     except OSError as error:

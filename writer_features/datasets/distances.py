@@ -1,7 +1,9 @@
 """The contests' files: distances as `name,d1,…,dN` and labels as `name,writer`, without headers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -38,43 +40,59 @@ def write_labels(path: Path, pages: Sequence[Page], groups: np.ndarray) -> None:
     write_text(path, to_csv(rows))
 
 
-def read_distances(path: Path) -> tuple[list[str], np.ndarray]:
-    """The names, and the square matrix. A title or a header above the rows is passed over."""
-    lines = read_lines(path)
-    longest = max(lines, key=len, default="")
+@contextmanager
+def read_distances(path: Path) -> Iterator[tuple[list[str], ScoreRows]]:
+    """The names, and their negated distances, which wait in a temporary file."""
+    names, lengths, far_from_itself = list[str](), list[int](), 0
+    with TemporaryFile() as spool:
+        for name, row in _distance_rows(path):
+            far_from_itself += len(names) < len(row) and row[len(names)] > np.median(row)
+            names.append(name)
+            lengths.append(len(row))
+            spool.write((-row).data)
+        if not names:
+            raise DataError(f"{path} has no rows of the form name,d1,…,dN.")
+        for name, length in zip(names, lengths, strict=True):
+            if length != len(names):
+                raise DataError(f"{path} has {len(names)} rows, but that of {name} has {length} distances.")
+        if far_from_itself > len(names) / 2:
+            raise DataError(
+                f"In {path}, pages are far from themselves. Does it hold similarities, or rows out of order?"
+            )
+
+        def rows(block: slice) -> np.ndarray:
+            spool.seek(8 * len(names) * block.start)
+            return np.frombuffer(spool.read(8 * len(names) * (block.stop - block.start))).reshape(-1, len(names))
+
+        yield names, rows
+
+
+def _distance_rows(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """A title or a header above the rows is passed over."""
+    longest, begun = max(read_lines(path), key=len, default=""), False
     # With decimal commas, a line holds as many commas as it does delimiters.
     delimiter = max(DELIMITERS, key=lambda mark: longest.count(mark) * (1 if mark == "," else 2))
-    names, rows = list[str](), list[np.ndarray]()
-    for line, cells in split_rows(lines, delimiter, path):
+    for line, cells in split_rows(read_lines(path), delimiter, path):
         while not cells[-1]:
             cells.pop()
         try:
             row = np.array([cell.replace(",", ".") for cell in cells[1:]] if delimiter != "," else cells[1:], float)
         except ValueError as error:
-            if rows:
+            if begun:
                 raise DataError(f"{path}, line {line}: a distance is not a number ({error}).") from error
             continue
         if np.isnan(row).any():
             raise DataError(f"{path}, line {line}: a distance is NaN.")
         if len(row) and cells[0]:
-            names.append(as_text(cells[0]))
-            rows.append(row)
-    if not rows:
-        raise DataError(f"{path} has no rows of the form name,d1,…,dN.")
-    for name, row in zip(names, rows, strict=True):
-        if len(row) != len(rows):
-            raise DataError(f"{path} has {len(rows)} rows, but that of {name} has {len(row)} distances.")
-    distances = np.array(rows)
-    if (distances.diagonal() > np.median(distances, axis=1)).mean() > 0.5:
-        raise DataError(f"In {path}, pages are far from themselves. Does it hold similarities, or rows out of order?")
-    return names, distances
+            begun = True
+            yield as_text(cells[0]), row
 
 
 def read_labels(path: Path) -> list[Page]:
     """Rows of name, writer and optionally group, or a manifest. The pages' images are not looked for."""
     records = [record for _, record in read_records(path) or [] if "writer" in record]
     if not records:
-        lines = read_lines(path)
+        lines = list(read_lines(path))
         # A space separates only where nothing else does.
         delimiter = max(
             DELIMITERS + " ", key=lambda mark: sum(mark in line for line in lines) - (mark == " ") * len(lines) / 2

@@ -26,7 +26,7 @@ Record = tuple[int, dict[str, str]]  # The line's number, and its cells by colum
 
 def read_records(path: Path) -> list[Record] | None:
     """The rows below the header, or None for a file without one."""
-    lines = read_lines(path)
+    lines = list(read_lines(path))
     headers = [
         (len(columns), -line, delimiter, columns, len(cells))
         for delimiter in DELIMITERS

@@ -33,9 +33,13 @@ class Contours:
     @cached_property
     def directions(self) -> np.ndarray:
         """The direction away from the ink at each point, in turns from 0 to 1: 0 is right, 0.25 down."""
-        along = _tangents(self.points, self.starts)
-        turns = np.arctan2(along[0], -along[1]) * np.float32(0.5 / np.pi)
-        return turns + (turns < 0)
+        return normal_directions(_tangents(self.points, self.starts))
+
+
+def normal_directions(along: np.ndarray) -> np.ndarray:
+    """`Contours.directions` for (2, n) tangents."""
+    turns = np.arctan2(along[0], -along[1]) * np.float32(0.5 / np.pi)
+    return turns + (turns < 0)
 
 
 def trace(ink: np.ndarray) -> Contours:

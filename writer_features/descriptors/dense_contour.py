@@ -15,21 +15,27 @@ MOST_WINDOWS = 20_000  # On a page. The step grows to keep to this.
 def dense_contour_gradients(contours: Contours, *, window: float = 32, step: int = 8) -> LocalFeatures:
     """Describe a square of `window` pixels around every `step`th contour point by 4 × 4 × 8 numbers.
 
-    The votes are counted once for the whole page and smoothed, so a descriptor is just 16 look-ups.
-
     >>> from writer_features.descriptors.contours import trace
     >>> square = np.pad(np.full((21, 21), 255, np.uint8), 5)
     >>> dense_contour_gradients(trace(square), step=10).descriptors.shape
     (8, 128)
     """
-    step = max(step, -(-len(contours.points) // MOST_WINDOWS))
-    reach = FINE * GRID // 2 + 1
-    on_lattice = contours.points * np.float32(FINE * GRID / window) + np.float32(reach)
+    centres = contours.points[:: max(step, -(-len(contours.points) // MOST_WINDOWS))]
+    histograms = describe_windows(contours.points, contours.directions, centres, window)
+    return LocalFeatures(centres, histograms, np.full(len(centres), window))
+
+
+def describe_windows(points: np.ndarray, directions: np.ndarray, centres: np.ndarray, window: float) -> np.ndarray:
+    """The votes are counted once for the whole page and smoothed, so a descriptor is just 16 look-ups.
+
+    `centres` are some of the `points`, of which none is negative.
+    """
+    reach, scale = FINE * GRID // 2 + 1, np.float32(FINE * GRID / window)
+    on_lattice = points * scale + np.float32(reach)
     width, height = (int(on_lattice[:, axis].max(initial=0)) + reach + 1 for axis in (0, 1))
-    votes = _vote(on_lattice, contours.directions, np.zeros((height, width, BINS), np.float32))
+    votes = _vote(on_lattice, directions, np.zeros((height, width, BINS), np.float32))
     tent = FINE - np.abs(np.arange(1 - FINE, FINE, dtype=np.float32))
-    histograms = _look_up(cv2.sepFilter2D(votes, -1, tent, tent), on_lattice[::step])
-    return LocalFeatures(contours.points[::step], root_normalize(histograms), np.full(len(histograms), window))
+    return root_normalize(_look_up(cv2.sepFilter2D(votes, -1, tent, tent), centres * scale + np.float32(reach)))
 
 
 @njit(cache=True, fastmath=True)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from writer_features.encoding.gmm import Mixture, fit_mixture
+from writer_features.encoding.gmm import Mixture, Moments, fit_mixture
 from writer_features.errors import MissingDependencyError
 
 Backend = Literal["numpy", "cyvlfeat"]
@@ -21,7 +21,14 @@ def fisher_vector(descriptors: np.ndarray, mixture: Mixture, *, backend: Backend
     >>> fisher_vector(np.float32([[1], [1]]), standard).tolist()  # Shifted, but as widely spread.
     [1.0, 0.0]
     """
-    gradients = (_vlfeat_gradients if backend == "cyvlfeat" else _gradients)(descriptors, mixture)
+    return _fisher_vector(descriptors, mixture, mixture.moments(descriptors), backend)
+
+
+def _fisher_vector(descriptors: np.ndarray, mixture: Mixture, moments: Moments, backend: Backend) -> np.ndarray:
+    if backend == "cyvlfeat":
+        gradients = _vlfeat_gradients(descriptors, mixture)
+    else:
+        gradients = _gradients(moments, mixture, len(descriptors))
     return unit_length(np.sign(gradients) * np.sqrt(np.abs(gradients)))
 
 
@@ -31,12 +38,11 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return (vectors / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)
 
 
-def _gradients(descriptors: np.ndarray, mixture: Mixture) -> np.ndarray:
-    moments = mixture.moments(descriptors)
+def _gradients(moments: Moments, mixture: Mixture, count: int) -> np.ndarray:
     counts, means = moments.counts[:, None], mixture.means
     shift = (moments.sums - counts * means) / np.sqrt(mixture.variances)
     spread = (moments.squares - 2 * means * moments.sums + counts * means**2) / mixture.variances - counts
-    scale = len(descriptors) * np.sqrt(mixture.weights)[:, None]
+    scale = count * np.sqrt(mixture.weights)[:, None]
     return np.concatenate([shift / scale, spread / (scale * np.sqrt(2))], axis=None)
 
 
@@ -60,17 +66,19 @@ class Codebook:
     axes: np.ndarray | None  # (dimensions, d), or None to keep the descriptor's own axes
     mixture: Mixture
 
-    def encode(self, descriptors: np.ndarray, *, backend: Backend = "numpy") -> np.ndarray:
-        return fisher_vector(_project(descriptors, self.centre, self.axes), self.mixture, backend=backend)
+    def encode(self, descriptors: np.ndarray) -> np.ndarray:
+        return self.summarize(descriptors)[0]
 
-    def likelihood(self, descriptors: np.ndarray) -> float:
-        """The mean log likelihood: how well the mixture knows descriptors like these."""
-        return self.mixture.moments(_project(descriptors, self.centre, self.axes)).log_likelihood / len(descriptors)
+    def summarize(self, descriptors: np.ndarray, *, backend: Backend = "numpy") -> tuple[np.ndarray, float]:
+        """The Fisher vector, and the mean log likelihood: how well the mixture knows descriptors like these."""
+        projected = _project(descriptors, self.centre, self.axes)
+        moments = self.mixture.moments(projected)
+        return _fisher_vector(projected, self.mixture, moments, backend), moments.log_likelihood / len(projected)
 
     def contributions(self, descriptors: np.ndarray, target: np.ndarray) -> np.ndarray:
         """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
         mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)
-        sizes = np.abs(_gradients(projected, mixture))
+        sizes = np.abs(_gradients(mixture.moments(projected), mixture, len(projected)))
         # The square root's slope is infinite at 0, and is held down there.
         slope = target / (2 * np.sqrt((sizes + sizes.mean() / 10) * sizes.sum()))
         shift, spread = slope.reshape(2, *mixture.means.shape) / (len(projected) * np.sqrt(mixture.weights)[:, None])

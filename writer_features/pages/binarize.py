@@ -24,7 +24,8 @@ def otsu(grey: np.ndarray) -> np.ndarray:
 
 
 def has_two_levels(grey: np.ndarray) -> bool:
-    return not np.any((grey != grey.min()) & (grey != grey.max()))
+    darkest, lightest, *_ = cv2.minMaxLoc(grey)
+    return lightest - darkest < 2 or not cv2.hasNonZero(cv2.inRange(grey, darkest + 1, lightest - 1))
 
 
 def sauvola(grey: np.ndarray, *, window: int = 51, k: float = 0.2) -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from writer_features.descriptors.contours import Contours, trace
-from writer_features.pages.geometry import typical
+from writer_features.pages.geometry import runs, typical
 
 
 def remove_solids(ink: np.ndarray) -> np.ndarray:
@@ -15,11 +15,10 @@ def remove_solids(ink: np.ndarray) -> np.ndarray:
     >>> cv2.boundingRect(remove_solids(page))
     (100, 50, 271, 40)
     """
-    rows = np.pad(ink[::4] > 0, ((0, 0), (0, 1)))
-    edges = np.flatnonzero(np.diff(rows.ravel(), prepend=False))
-    if not len(edges):
+    starts, ends = runs(ink[::4] > 0)
+    if not len(starts):
         return ink
-    side = max(6 * int(np.median(edges[1::2] - edges[::2])), int(ink.size**0.5 / 60), 12) | 1
+    side = max(6 * int(np.median(ends - starts)), int(ink.size**0.5 / 60), 12) | 1
     # Outside the image counts as ink here, so a border need be only half as thick.
     cores = cv2.erode(ink, np.ones((side, side), np.uint8))
     return ink & ~cv2.dilate(cores, np.ones((side + 8, side + 8), np.uint8)) if cv2.countNonZero(cores) else ink

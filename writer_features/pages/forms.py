@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from writer_features.pages.binarize import otsu
+from writer_features.pages.geometry import runs
 
 WORKING_WIDTH = 1240  # A4 at 150 dpi.
 HEADER, FOOTER = 0.4, 0.7  # Shares of the height beyond which printed matter is not sought.
@@ -35,7 +36,7 @@ def _rules(ink: np.ndarray) -> list[tuple[int, int]]:
 def _printed_lines(ink: np.ndarray) -> list[tuple[int, int]]:
     """The top and bottom of each line of small letters that stand on one baseline, to the pixel."""
     lines = []
-    for top, bottom in text_bands(np.count_nonzero(ink, axis=1) > 0):
+    for top, bottom in np.column_stack(runs(ink.any(axis=1))).tolist():
         x, y, _, height, area = cv2.connectedComponentsWithStats(ink[top:bottom])[2][1:].T
         x, feet = x[area >= 12], (y + height)[area >= 12]
         if len(feet) >= 5 and bottom - top < WORKING_WIDTH / 32:
@@ -44,13 +45,3 @@ def _printed_lines(ink: np.ndarray) -> list[tuple[int, int]]:
             if standing.mean(axis=1).max() >= 0.7:
                 lines.append((top, bottom))
     return lines
-
-
-def text_bands(inked: np.ndarray) -> list[tuple[int, int]]:
-    """The start and end of each run of True.
-
-    >>> text_bands(np.array([False, True, True, False, True]))
-    [(1, 3), (4, 5)]
-    """
-    edges = np.flatnonzero(np.diff(inked, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))

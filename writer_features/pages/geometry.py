@@ -16,6 +16,16 @@ def typical(values: np.ndarray, weights: np.ndarray, low: float = 0.25, high: fl
     return float(np.exp(np.interp(np.linspace(low, high, 21), shares, np.log(values[order])).mean()))
 
 
+def runs(inked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The start and end of each run of True. With several rows they count on, as if each had one more column.
+
+    >>> [edges.tolist() for edges in runs(np.array([False, True, True, False, True]))]
+    [[1, 4], [3, 5]]
+    """
+    edges = np.flatnonzero(np.diff(inked, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
 def writing_size(ink: np.ndarray, contours: Contours) -> float:
     """A length in pixels that grows with the letters and hardly with the pen: about the height of an x.
 
@@ -26,10 +36,8 @@ def writing_size(ink: np.ndarray, contours: Contours) -> float:
     height = typical(heights, heights)
     # A thicker pen adds to the height, and closes the narrowest gaps.
     height = max(height - 1.5 * (stroke_width(contours) - 1), height / 2)
-    rows = np.pad(ink[:: max(1, round(height / 12))] > 0, ((0, 0), (0, 1)))
-    edges = np.flatnonzero(np.diff(rows.ravel(), prepend=False))
-    middles = (edges[::2] + edges[1::2]) / 2
-    pitches = np.diff(middles)[np.diff(edges[::2] // rows.shape[1]) == 0]
+    starts, ends = runs(ink[:: max(1, round(height / 12))] > 0)
+    pitches = np.diff((starts + ends) / 2)[np.diff(starts // (ink.shape[1] + 1)) == 0]
     pitch = typical(pitches, np.ones(len(pitches)), 0.2, 0.6) if len(pitches) else height
     return float(np.sqrt(height * np.clip(pitch, height / 4, height * 4)))
 

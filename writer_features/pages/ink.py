@@ -58,7 +58,7 @@ def resample(ink: np.ndarray, contours: Contours, scale: float, degrees: float) 
     """
     forward = np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, scale), [0, 0, 1]])
     placed = forward[:2, :2] @ contours.points.T
-    placed = placed[:, _fullest_part(placed)]
+    placed = placed.compress(_fullest_part(placed), axis=1)
     forward[:2, 2] = MARGIN - placed.min(axis=1)
     shrunk = resize(ink, min(1, 2 * scale))
     shrink = scaling(ink, shrunk)

@@ -1,6 +1,7 @@
 """Decode image and PDF files into upright 8-bit pixels."""
 
 import math
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ PDF_DPI = 300
 HEIF_SUFFIXES = {".heic", ".heif"}
 MULTI_PAGE_SUFFIXES = {".tif", ".tiff", ".pdf"}
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2", ".j2k", *HEIF_SUFFIXES, *MULTI_PAGE_SUFFIXES}
+_PDFIUM = threading.Lock()  # It is not thread-safe, and a Dask worker may have threads.
 
 # Pillow refuses twice its limit, which by default is below ours.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -30,7 +32,7 @@ def count_frames(path: Path) -> int:
             if path.suffix.lower() == ".pdf":
                 import pypdfium2
 
-                with pypdfium2.PdfDocument(path) as document:
+                with _PDFIUM, pypdfium2.PdfDocument(path) as document:
                     return max(len(document), 1)
             with Image.open(path) as image:
                 return getattr(image, "n_frames", 1)
@@ -115,7 +117,7 @@ def _render_pdf(path: Path, frame: int) -> Image.Image:
     """A page that is nothing but one upright scan gives that scan's own pixels; any other is rendered."""
     import pypdfium2
 
-    with pypdfium2.PdfDocument(path) as document:
+    with _PDFIUM, pypdfium2.PdfDocument(path) as document:
         page = document[frame]
         width, height = page.get_size()
         scale = PDF_DPI / 72

@@ -1,7 +1,8 @@
 """Weighted cosine fusion of any number of sources, and the search for its weights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -32,6 +33,46 @@ def bridge(places: np.ndarray, others: np.ndarray) -> np.ndarray:
     [[1.0, 1.25, 1.7]]
     """
     return 1 + np.minimum((places[:, None] - others) ** 2, WIDEST_BRIDGE)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pages that are scored against each other, a block at a time.
+
+    The last block's cosines are kept, also for any copy that `dataclasses.replace` gives other weights.
+    """
+
+    vectors: Mapping[str, np.ndarray]  # (pages, d) for each source
+    weights: Mapping[str, float]
+    places: np.ndarray
+    _kept: dict[str, tuple[slice, np.ndarray]] = field(default_factory=dict, repr=False)
+
+    def cosines(self, block: slice) -> np.ndarray:
+        return reduce(np.add, (np.float32(weight) * self._of(name, block) for name, weight in self.weights.items()))
+
+    def bridges(self, block: slice) -> np.ndarray:
+        return bridge(self.places[block], self.places)
+
+    def bridged(self, block: slice) -> np.ndarray:
+        return self.cosines(block) * self.bridges(block)
+
+    def fused(self) -> np.ndarray:
+        """Unit vectors whose dot products are the cosines."""
+        return fuse([self.vectors[name] for name in self.weights], list(self.weights.values()))
+
+    def take(self, pages: np.ndarray) -> "Gallery":
+        if np.array_equal(pages, np.arange(len(self.places))):
+            return self
+        return Gallery({name: part[pages] for name, part in self.vectors.items()}, self.weights, self.places[pages])
+
+    def among(self, pages: np.ndarray) -> np.ndarray:
+        """The cosines of all pairs of these pages."""
+        return self.take(pages).cosines(slice(0, len(pages)))
+
+    def _of(self, source: str, block: slice) -> np.ndarray:
+        if source not in self._kept or self._kept[source][0] != block:
+            self._kept[source] = block, self.vectors[source][block] @ self.vectors[source].T
+        return self._kept[source][1]
 
 
 def simplex_grid(sources: int, steps: int) -> np.ndarray:

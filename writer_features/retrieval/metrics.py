@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 from numba import njit
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 ScoreRows = Callable[[slice], np.ndarray]
 """The similarities of some pages to all pages, so that no N × N matrix need exist."""
@@ -23,6 +25,12 @@ def number_labels(labels: Sequence[str | None]) -> np.ndarray:
     """Equal labels get equal numbers, in order of appearance. Each None gets a number of its own."""
     seen: dict[str | int, int] = {}
     return np.array([seen.setdefault(i if label is None else label, len(seen)) for i, label in enumerate(labels)])
+
+
+def components(pairs: np.ndarray, count: int) -> np.ndarray:
+    """A number for each of `count` pages, which is equal for those that (n, 2) pairs link, however indirectly."""
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(links, directed=False)[1].astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -76,14 +84,25 @@ def rank_matches(scores: ScoreRows | np.ndarray, writers: np.ndarray, groups: np
     [0.5, 1.0]
     """
     rows = scores.__getitem__ if isinstance(scores, np.ndarray) else scores
-    groups = np.arange(len(writers)) if groups is None else groups
-    matches = count_matches(writers, groups)
-    starts = np.r_[0, np.cumsum(matches)]
-    ranks, extremes = np.empty(starts[-1], np.int64), np.full((2, len(writers)), -1)
+    ranker = Ranker(writers, np.arange(len(writers)) if groups is None else groups)
     for block in blocks(len(writers)):
-        _rank_rows(np.ascontiguousarray(rows(block)), block.start, writers, groups, starts, ranks, extremes)
-    queries = np.flatnonzero(matches)
-    return Ranking(queries, np.r_[starts[queries], len(ranks)], ranks, *extremes[:, queries])
+        ranker.add(block, rows(block))
+    return ranker.ranking()
+
+
+class Ranker:
+    """`rank_matches` for a caller who goes through the blocks itself."""
+
+    def __init__(self, writers: np.ndarray, groups: np.ndarray) -> None:
+        self.labels, self.starts = (writers, groups), np.r_[0, np.cumsum(count_matches(writers, groups))]
+        self.ranks, self.extremes = np.empty(self.starts[-1], np.int64), np.full((2, len(writers)), -1)
+
+    def add(self, block: slice, scores: np.ndarray) -> None:
+        _rank_rows(np.ascontiguousarray(scores), block.start, *self.labels, self.starts, self.ranks, self.extremes)
+
+    def ranking(self) -> Ranking:
+        queries = np.flatnonzero(np.diff(self.starts))
+        return Ranking(queries, np.r_[self.starts[queries], len(self.ranks)], self.ranks, *self.extremes[:, queries])
 
 
 def count_matches(writers: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -9,16 +9,23 @@ import numpy as np
 from writer_features.datasets.dataset import Dataset, by_writer, counted, summarize
 from writer_features.pages.page import Page
 from writer_features.recipes import load_settings
-from writer_features.retrieval.metrics import Ranking, ScoreRows, number_labels, rank_matches
+from writer_features.retrieval.fusion import Gallery
+from writer_features.retrieval.metrics import Ranker, Ranking, ScoreRows, blocks, number_labels
 from writer_features.settings import Settings
 from writer_features.stages.cache import digest
 from writer_features.stages.codebooks import fit_codebooks
-from writer_features.stages.encode import Encoded, content_keys, encode_pages, encode_with_each, no_usable_page
+from writer_features.stages.encode import Encoded, content_keys, encode_with_each, no_usable_page
 from writer_features.stages.fit import fit_model
-from writer_features.stages.hygiene import examples, label_pages, report_overlap, warn_of_little_writing
+from writer_features.stages.hygiene import (
+    examples,
+    label_pages,
+    report_overlap,
+    report_trained_pages,
+    warn_of_little_writing,
+)
 from writer_features.stages.model import Model
-from writer_features.stages.reference import split_pairs, verify
-from writer_features.stages.regimes import MOST_ADAPTED, scorers
+from writer_features.stages.reference import PairScores, Verification, verify
+from writer_features.stages.regimes import log_ratios, scorers
 from writer_features.stages.run import Run
 from writer_features.stages.scores import ALL_PAGES, Table, can_be_scored, check_scorable, published_rows, score_row
 
@@ -58,8 +65,16 @@ class Fold:
     """A model, all pages as it encodes them, and the pages whose queries it answers."""
 
     model: Model
-    encoded: Encoded
+    gallery: Gallery
     asks: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scored:
+    rankings: dict[tuple[str, str], Ranking]
+    final: ScoreRows
+    log_ratios: tuple[np.ndarray, np.ndarray] | None
+    verification: Verification
 
 
 def run_benchmark(
@@ -68,57 +83,39 @@ def run_benchmark(
     """Score with `model`, else with one fitted on `train`, else by cross-validation."""
     labels = [page.writer for page in dataset.pages]
     check_scorable(dataset.title, labels, number_labels(labels), number_labels([page.group for page in dataset.pages]))
-    if len(labels) > MOST_ADAPTED and settings.collection.adapt and not strict:
-        run.note(f"With more than {MOST_ADAPTED:,} pages, only the strict regime is scored.", warning=True)
-        strict = True
     if model is None and not train:
-        folds = _cross_validate(dataset.pages, settings, run)
+        encoded, folds = _cross_validate(dataset.pages, settings, run)
     else:
         if model is None:
             run.note(f"Fitted on {summarize(train)}.")
             model = fit_model(train, settings, run)
-        encoded = encode_pages(dataset.pages, model.codebooks, settings, run)
+        encoded, gallery = model.encode(dataset.pages, run)
         report_overlap(encoded, model, run)
-        folds = [Fold(model, encoded, np.ones(len(encoded.pages), bool))]
+        folds = [Fold(model, gallery, np.ones(len(encoded.pages), bool))]
 
-    pages, keys = folds[0].encoded.pages, folds[0].encoded.keys
-    writers, groups, duplicates = label_pages(folds[0].encoded)
+    pages, keys = encoded.pages, encoded.keys
+    writers, groups, duplicates = label_pages(encoded)
     check_scorable(dataset.title, [page.writer for page in pages], writers, groups)
     if duplicates:
         sets = examples([" = ".join(names) for names in duplicates])
         run.note(
             f"{counted(len(duplicates), 'image')} with duplicates, which never count as hits: {sets}", warning=True
         )
-    warn_of_little_writing(folds[0].encoded, run)
+    report_trained_pages(encoded, settings, run)
+    warn_of_little_writing(encoded, run)
     is_partial = dataset.partial or (dataset.complete is not None and len(pages) < len(dataset.pages))
     if is_partial:
         run.note(f"A partial copy of {dataset.title}, so not comparable with published figures.", warning=True)
 
-    subsets = {
-        name: np.flatnonzero([page.subset == name for page in pages])
-        for name in sorted({p.subset for p in pages if p.subset})
-    }
-    subsets = {
-        name: rows
-        for name, rows in subsets.items()
-        if len(rows) < len(pages) and can_be_scored(writers[rows], groups[rows])
-    }
     tables = []
-    for name, rows in (subsets | {ALL_PAGES: np.arange(len(pages))}).items():
-        by_fold, ratios = zip(
-            *(scorers(_take(fold.encoded, rows).vectors, fold.model, strict=strict) for fold in folds), strict=True
-        )
-        asks = [fold.asks[rows] for fold in folds]
-        joined = {key: partial(_join_folds, [found[key] for found in by_fold], asks) for key in by_fold[0]}
-        rankings = {key: rank_matches(scores, writers[rows], groups[rows]) for key, scores in joined.items()}
-        scored = [score_row(method, regime, ranking, writers[rows]) for (method, regime), ranking in rankings.items()]
-        sizes = (len(rows), len(by_writer(pages[row] for row in rows)), len(next(iter(rankings.values())).queries))
-        last_strict = [scores for (_, regime), scores in joined.items() if regime == "strict"][-1]
-        log_ratios = (
-            split_pairs(partial(_join_folds, ratios, asks), writers[rows], groups[rows]) if all(ratios) else None
-        )
-        verification = verify(split_pairs(last_strict, writers[rows], groups[rows]), log_ratios)
-        tables.append(Table(name, *sizes, scored, [] if is_partial else published_rows(dataset, name), verification))
+    for name, rows in _subsets(pages, writers, groups).items():
+        own = [Fold(fold.model, fold.gallery.take(rows), fold.asks[rows]) for fold in folds]
+        scored = _score(own, writers[rows], groups[rows], strict=strict)
+        figures = [score_row(*key, ranking, writers[rows]) for key, ranking in scored.rankings.items()]
+        queries = len(next(iter(scored.rankings.values())).queries)
+        sizes = len(rows), len(by_writer(pages[row] for row in rows)), queries
+        published = [] if is_partial else published_rows(dataset, name)
+        tables.append(Table(name, *sizes, figures, published, scored.verification))
 
     contents = digest(*sorted((key, page.writer or "") for key, page in zip(keys, pages, strict=True)))
     return Benchmark(
@@ -133,14 +130,41 @@ def run_benchmark(
         pages=pages,
         groups=groups,
         contents=contents,
-        rankings=rankings,
-        scores=list(joined.values())[-1],
-        log_ratios=log_ratios,
+        rankings=scored.rankings,
+        scores=scored.final,
+        log_ratios=scored.log_ratios,
     )
 
 
-def _take(encoded: Encoded, rows: np.ndarray) -> Encoded:
-    return encoded if len(rows) == len(encoded.pages) else encoded.take(rows)
+def _subsets(pages: Sequence[Page], writers: np.ndarray, groups: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows of each subset that can be scored alone, and last those of all pages."""
+    subsets = {}
+    for name in sorted({page.subset for page in pages if page.subset}):
+        rows = np.flatnonzero([page.subset == name for page in pages])
+        if len(rows) < len(pages) and can_be_scored(writers[rows], groups[rows]):
+            subsets[name] = rows
+    return subsets | {ALL_PAGES: np.arange(len(pages))}
+
+
+def _score(folds: Sequence[Fold], writers: np.ndarray, groups: np.ndarray, *, strict: bool) -> Scored:
+    """In one pass over the blocks, since all rankings start from the same cosines."""
+    asks, by_fold = [fold.asks for fold in folds], [scorers(f.gallery, f.model, strict=strict) for f in folds]
+    joined = {key: partial(_join_folds, [found[key] for found in by_fold], asks) for key in by_fold[0]}
+    last_strict = [scores for (_, regime), scores in joined.items() if regime == "strict"][-1]
+    ratios = [rows for fold in folds if (rows := log_ratios(fold.gallery, fold.model))]
+    calibrated = len(ratios) == len(folds)
+
+    rankers = {key: Ranker(writers, groups) for key in joined}
+    score_pairs, ratio_pairs = PairScores(writers, groups), PairScores(writers, groups)
+    for block in blocks(len(writers)):
+        for key, ranker in rankers.items():
+            ranker.add(block, joined[key](block))
+        score_pairs.add(block, last_strict(block))
+        if calibrated:
+            ratio_pairs.add(block, _join_folds(ratios, asks, block))
+    split_ratios = ratio_pairs.split() if calibrated else None
+    rankings = {key: ranker.ranking() for key, ranker in rankers.items()}
+    return Scored(rankings, list(joined.values())[-1], split_ratios, verify(score_pairs.split(), split_ratios))
 
 
 def _join_folds(scores: Sequence[ScoreRows], asks: Sequence[np.ndarray], block: slice) -> np.ndarray:
@@ -150,7 +174,7 @@ def _join_folds(scores: Sequence[ScoreRows], asks: Sequence[np.ndarray], block: 
     return joined
 
 
-def _cross_validate(pages: Sequence[Page], settings: Settings, run: Run) -> list[Fold]:
+def _cross_validate(pages: Sequence[Page], settings: Settings, run: Run) -> tuple[Encoded, list[Fold]]:
     """Each writer's queries are answered by a model that saw no page of that writer."""
     keys = content_keys(pages, run)
     if not keys:
@@ -175,11 +199,8 @@ def _cross_validate(pages: Sequence[Page], settings: Settings, run: Run) -> list
     # A page without a label might be by anyone, so it trains no fold.
     training = [[page for page in keys if page.writer and fold_of[page.writer] != fold] for fold in range(count)]
     encodings = encode_with_each(list(keys), [fit_codebooks(part, settings, run) for part in training], settings, run)
-    return [
-        Fold(
-            fit_model(part, settings, run),
-            encoded,
-            np.array([fold_of.get(p.writer or "", 0) == fold for p in encoded.pages]),
-        )
-        for fold, (part, encoded) in enumerate(zip(training, encodings, strict=True))
-    ]
+    folds = []
+    for number, (part, encoded) in enumerate(zip(training, encodings, strict=True)):
+        model, asks = fit_model(part, settings, run), [fold_of.get(p.writer or "", 0) == number for p in encoded.pages]
+        folds.append(Fold(model, model.finish(encoded.vectors), np.array(asks)))
+    return encodings[0], folds

@@ -44,7 +44,7 @@ def _hash_file(path: Path, *_version: int) -> str:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """So that no upgrade or edit of the code that fills the cache meets the entries of the old code."""
     package = Path(__file__).parent.parent
     stages = [f"stages/{name}.py" for name in ("prepare", "sources", "encode", "codebooks")]
@@ -83,5 +83,5 @@ class Cache:
         return (self.folder / kind).glob(f"??/{'[0-9a-f]' * 32}.npz")
 
     def _path(self, kind: str, key: str) -> Path:
-        name = digest(key, _code_digest())
+        name = digest(key, code_digest())
         return self.folder / kind / name[:2] / f"{name}.npz"

@@ -9,8 +9,8 @@ from writer_features.encoding.fisher import Codebook, fit_codebook
 from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.settings import Settings
-from writer_features.stages.cache import Arrays, Cache, digest
-from writer_features.stages.encode import Codebooks, content_keys, describe, no_usable_page
+from writer_features.stages.cache import Arrays, digest
+from writer_features.stages.encode import content_keys, describe, no_usable_page
 from writer_features.stages.prepare import prepare, section_key
 from writer_features.stages.run import Run
 from writer_features.stages.sources import local_sources
@@ -56,48 +56,24 @@ def _samples(pages: dict[str, Page], sampling: dict[str, str], quota: int, setti
     for content, page in pages.items():
         entries = {name: run.cache.read("samples", content + key) for name, key in sampling.items()}
         found[content] = {name: entry["sample"] for name, entry in entries.items() if entry}
-        if missing := {name: key for name, key in sampling.items() if name not in found[content]}:
-            tasks[content] = page, content, missing, quota, settings, run.cache
+        if missing := [name for name in sampling if name not in found[content]]:
+            tasks[content] = page, content, missing, quota, settings
     for arrays, content in zip(run.map_pages(_sample_page, list(tasks.values()), "Sampling"), tasks, strict=True):
         if arrays is None:
             del found[content]
         else:
             found[content] |= arrays
+            for name, sample in arrays.items():
+                run.cache.write("samples", content + sampling[name], {"sample": sample})
     if not found:
         raise no_usable_page(run)
     return {name: np.concatenate([arrays[name] for arrays in found.values()], dtype=np.float32) for name in sampling}
 
 
-def _sample_page(
-    page: Page, content: str, sampling: dict[str, str], quota: int, settings: Settings, cache: Cache
-) -> Arrays:
+def _sample_page(page: Page, content: str, sources: Sequence[str], quota: int, settings: Settings) -> Arrays:
     ink, samples = prepare(page, settings), {}
-    for name, key in sampling.items():
+    for name in sources:
         descriptors = describe(ink, local_sources(settings)[name], settings)
         rows = np.random.default_rng(int(content, 16)).permutation(len(descriptors))[:quota]
         samples[name] = descriptors[rows].astype(np.float16)
-        cache.write("samples", content + key, {"sample": samples[name]})
     return samples
-
-
-def likelihoods(pages: Sequence[Page], codebooks: Codebooks, settings: Settings, run: Run) -> np.ndarray:
-    """(pages, local sources) how well each codebook knows each page. Unfamiliar script scores low."""
-    parts = [section_key(settings, name) for name in ("prepare", *codebooks)]
-    model = digest(*parts, *(array for codebook in codebooks.values() for array in codebook.to_arrays().values()))
-    keys = {page: content + model for page, content in content_keys(pages, run).items()}
-    found = {page: run.cache.read("samples", key) for page, key in keys.items()}
-    tasks = [(page, keys[page], codebooks, settings, run.cache) for page, entry in found.items() if entry is None]
-    for entry, (page, *_) in zip(run.map_pages(_page_likelihoods, tasks, "Measuring"), tasks, strict=True):
-        found[page] = entry
-    return np.array([entry["likelihoods"] for entry in found.values() if entry])
-
-
-def _page_likelihoods(page: Page, key: str, codebooks: Codebooks, settings: Settings, cache: Cache) -> Arrays:
-    ink, sources = prepare(page, settings), local_sources(settings)
-    entry = {
-        "likelihoods": np.array(
-            [codebooks[name].likelihood(describe(ink, sources[name], settings)) for name in sources]
-        )
-    }
-    cache.write("samples", key, entry)
-    return entry

@@ -11,8 +11,7 @@ from writer_features.errors import DataError
 from writer_features.pages.page import Page
 from writer_features.retrieval.fusion import bridge
 from writer_features.stages.cache import file_digest
-from writer_features.stages.codebooks import likelihoods
-from writer_features.stages.encode import Encoded, encode_pages
+from writer_features.stages.encode import Encoded
 from writer_features.stages.hygiene import FEWEST_LETTERS, SAME_IMAGE
 from writer_features.stages.model import Model
 from writer_features.stages.reference import FEWEST_WRITERS
@@ -44,8 +43,8 @@ class Comparison:
 
 
 def compare_pages(questioned: Page, known: Sequence[Page], model: Model, run: Run) -> Comparison:
-    encoded = encode_pages([questioned, *known], model.codebooks, model.settings, replace(run, fail_fast=True))
-    whitened, places = model.whiten(encoded.vectors), model.places(encoded.vectors)
+    encoded, gallery = model.encode([questioned, *known], replace(run, fail_fast=True))
+    whitened, places = gallery.vectors, gallery.places
     shares = {name: weight * (whitened[name][1:] @ whitened[name][0]) for name, weight in model.weights.items()}
     cosines = np.sum(list(shares.values()), axis=0)
     first, *others = (
@@ -58,7 +57,7 @@ def compare_pages(questioned: Page, known: Sequence[Page], model: Model, run: Ru
         round(float(cosines.mean()), 4),
         {name: round(float(s.mean()), 4) for name, s in shares.items()},
     )
-    if reason := _no_ratio(encoded, model, run):
+    if reason := _no_ratio(encoded, model):
         return Comparison(*scored, None, False, f"No likelihood ratio is given: {reason}.")
 
     assert model.calibration and model.reference
@@ -83,7 +82,7 @@ def single_page(pages: Sequence[Page], name: object) -> Page:
     return pages[0]
 
 
-def _no_ratio(encoded: Encoded, model: Model, run: Run) -> str | None:
+def _no_ratio(encoded: Encoded, model: Model) -> str | None:
     if model.reference is None:
         return f"that needs a model fitted on {FEWEST_WRITERS} labelled writers or more, with two pages each"
     if (encoded.fingerprints[1:] @ encoded.fingerprints[0]).max() > SAME_IMAGE:
@@ -96,7 +95,7 @@ def _no_ratio(encoded: Encoded, model: Model, run: Run) -> str | None:
         if trained[row]:
             return f"the model was fitted on {page.name}"
     usual = model.reference.likelihoods
-    below = (usual.mean(axis=0) - likelihoods(encoded.pages, model.codebooks, model.settings, run)) / usual.std(axis=0)
+    below = (usual.mean(axis=0) - encoded.likelihoods) / usual.std(axis=0)
     if (below > UNLIKE_ALONE).any() or (below.mean(axis=0) > UNLIKE_TOGETHER).any():
         oddest = encoded.pages[below.max(axis=1).argmax()]
         return f"{oddest.name} is too unlike the calibration pages of {model.population}"

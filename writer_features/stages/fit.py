@@ -12,9 +12,9 @@ from writer_features.recipes import load_settings
 from writer_features.retrieval.fusion import WeightGrid, search_weights
 from writer_features.retrieval.metrics import count_matches
 from writer_features.settings import Settings
-from writer_features.stages.codebooks import fit_codebooks, likelihoods
+from writer_features.stages.codebooks import fit_codebooks
 from writer_features.stages.encode import Codebooks, Encoded, encode_pages
-from writer_features.stages.model import Model
+from writer_features.stages.model import Model, across_divide
 from writer_features.stages.nuisance import Lessons, learn_divide, learn_whitening, matched_samples, with_altered_copies
 from writer_features.stages.prepare import weights_digests
 from writer_features.stages.reference import FEWEST_WRITERS, Reference, choose_pairs
@@ -26,38 +26,34 @@ NO_RIVAL = -2  # Below any cosine.
 def fit_model(pages: Sequence[Page], settings: Settings, run: Run) -> Model:
     codebooks = fit_codebooks(pages, settings, run)
     encoded = encode_pages(pages, codebooks, settings, run)
-    tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
-    calibrates = sum(len(own) > 1 for own in by_writer(encoded.pages).values()) >= FEWEST_WRITERS
-    whitening, divide, grid, reference = {}, {}, None, None
-    if tunes or calibrates or settings.whitening.enabled or settings.fusion.bridge:
-        lessons = _lessons(encoded, codebooks, settings, run)
-        divide = learn_divide(lessons)
-        if settings.whitening.enabled:
-            learned = run.map_threads(learn_whitening, [(lessons, source, settings) for source in settings.sources])
-            whitening = dict(zip(settings.sources, learned, strict=True))
-        if tunes or calibrates:
-            similarities = _out_of_fold(lessons, settings, run)
-            grid = (
-                search_weights(similarities, lessons.writers, lessons.groups, steps=settings.fusion.steps)
-                if tunes
-                else None
-            )
-            if calibrates and lessons.labelled:
-                known = likelihoods(lessons.samples.pages[:: len(lessons.writers) // 40 + 1], codebooks, settings, run)
-                reference = _reference(lessons, similarities, divide, known)
-    return Model(
+    model = Model(
         settings=settings,
         codebooks=codebooks,
-        whitening=whitening,
-        divide=divide,
-        weights=choose_weights(settings, grid),
-        grid=grid,
+        whitening={},
+        divide={},
+        weights=choose_weights(settings, None),
+        grid=None,
         writers=sorted({page.writer for page in encoded.pages if page.writer}),
         fingerprints=encoded.fingerprints.astype(np.float16),
         networks=weights_digests(settings),
         skipped=dict(run.skipped),
-        reference=reference,
     )
+    tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
+    calibrates = sum(len(own) > 1 for own in by_writer(encoded.pages).values()) >= FEWEST_WRITERS
+    if not (tunes or calibrates or settings.whitening.enabled or settings.fusion.bridge):
+        return model
+    lessons = _lessons(encoded, codebooks, settings, run)
+    whitened = settings.sources if settings.whitening.enabled else ()
+    learned = run.map_threads(learn_whitening, [(lessons, source, settings) for source in whitened])
+    model = replace(model, divide=learn_divide(lessons), whitening=dict(zip(whitened, learned, strict=True)))
+    if not (tunes or calibrates):
+        return model
+    similarities = _out_of_fold(lessons, settings, run)
+    if tunes:
+        model = _with_best_weights(model, lessons, similarities)
+    if calibrates and lessons.labelled:
+        model = replace(model, reference=_reference(model, lessons, similarities))
+    return model
 
 
 def tune_model(pages: Sequence[Page], model: Model, run: Run) -> Model:
@@ -65,13 +61,8 @@ def tune_model(pages: Sequence[Page], model: Model, run: Run) -> Model:
     settings = load_settings(model.settings, {"fusion.weights": "tuned"})
     encoded = encode_pages(pages, model.codebooks, settings, run)
     lessons = _lessons(encoded, model.codebooks, settings, run)
-    similarities = _out_of_fold(lessons, settings, run)
-    grid = search_weights(similarities, lessons.writers, lessons.groups, steps=settings.fusion.steps)
     return replace(
-        model,
-        settings=settings,
-        weights=choose_weights(settings, grid),
-        grid=grid,
+        _with_best_weights(replace(model, settings=settings), lessons, _out_of_fold(lessons, settings, run)),
         skipped=dict(run.skipped),
         writers=sorted({*model.writers, *(page.writer for page in encoded.pages if page.writer)}),
         fingerprints=np.unique(np.vstack([model.fingerprints, encoded.fingerprints.astype(np.float16)]), axis=0),
@@ -92,17 +83,22 @@ def _lessons(encoded: Encoded, codebooks: Codebooks, settings: Settings, run: Ru
     return with_altered_copies(lessons, codebooks, settings, run) if settings.whitening.enabled else lessons
 
 
-def _reference(
-    lessons: Lessons, similarities: np.ndarray, divide: dict[str, np.ndarray], known: np.ndarray
-) -> Reference | None:
+def _with_best_weights(model: Model, lessons: Lessons, similarities: np.ndarray) -> Model:
+    grid = search_weights(similarities, lessons.writers, lessons.groups, steps=model.settings.fusion.steps)
+    return replace(model, grid=grid, weights=choose_weights(model.settings, grid))
+
+
+def _reference(model: Model, lessons: Lessons, similarities: np.ndarray) -> Reference | None:
     writers, samples = lessons.writers, lessons.samples
     rows, columns = choose_pairs(writers, lessons.groups, similarities[0] != NO_RIVAL)
     same = writers[rows] == writers[columns]
     if (matched := len(set(writers[rows[same]].tolist()))) < FEWEST_WRITERS:
         return None
-    places = np.sum([samples.vectors[name] @ direction for name, direction in divide.items()], axis=0)
+    places = across_divide(samples.vectors, model.divide)
     cosines, apart = similarities[:, rows, columns].T, places[rows] - places[columns]
-    return Reference(cosines, apart, same, np.array(matched), samples.letters, known)
+    return Reference(
+        cosines, apart, same, np.array(matched), samples.letters, samples.likelihoods[:: len(writers) // 40 + 1]
+    )
 
 
 def _out_of_fold(lessons: Lessons, settings: Settings, run: Run) -> np.ndarray:

@@ -1,13 +1,13 @@
 """What would make a score misleading: copies of one image, pages seen in training, and too little writing."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from writer_features.datasets.dataset import counted
-from writer_features.retrieval.metrics import blocks, number_labels
+from writer_features.retrieval.metrics import blocks, components, number_labels
+from writer_features.settings import Settings
 from writer_features.stages.encode import Encoded
 from writer_features.stages.model import Model
+from writer_features.stages.prepare import weights_files
 from writer_features.stages.run import Run
 
 FEWEST_LETTERS = 30
@@ -28,10 +28,10 @@ def label_pages(encoded: Encoded) -> tuple[np.ndarray, np.ndarray, list[list[str
     copies = find_copies(encoded.fingerprints, encoded.fingerprints)
     declared = number_labels([page.group for page in pages])
     to_first_of_group = np.column_stack([np.arange(len(pages)), np.unique(declared, return_index=True)[1][declared]])
-    images = _components(copies, len(pages))
+    images = components(copies, len(pages))
     repeated = np.flatnonzero(np.bincount(images) > 1)
     duplicates = [[pages[row].name for row in np.flatnonzero(images == image)] for image in repeated]
-    groups = _components(np.vstack([copies, to_first_of_group]), len(pages))
+    groups = components(np.vstack([copies, to_first_of_group]), len(pages))
     return number_labels([page.writer for page in pages]), groups, duplicates
 
 
@@ -42,10 +42,21 @@ def report_overlap(encoded: Encoded, model: Model, run: Run) -> None:
             "Unless these are different people under one label, the scores are too good.",
             warning=True,
         )
-    seen = np.unique(find_copies(encoded.fingerprints, model.fingerprints.astype(np.float32))[:, 0])
-    if len(seen):
+    _report_seen(encoded, model.fingerprints.astype(np.float32), "The model was fitted", run)
+
+
+def report_trained_pages(encoded: Encoded, settings: Settings, run: Run) -> None:
+    for source, file in weights_files(settings).items():
+        if source in settings.sources:
+            from writer_features.deep.storage import training_pages
+
+            _report_seen(encoded, training_pages(file), f"The weights of the source {source} were trained", run)
+
+
+def _report_seen(encoded: Encoded, fingerprints: np.ndarray, subject: str, run: Run) -> None:
+    if len(seen := np.unique(find_copies(encoded.fingerprints, fingerprints)[:, 0])):
         names = examples([encoded.pages[row].name for row in seen])
-        run.note(f"The model was fitted on {counted(len(seen), 'page')} of the test set ({names}).", warning=True)
+        run.note(f"{subject} on {counted(len(seen), 'page')} of the test set ({names}).", warning=True)
 
 
 def warn_of_little_writing(encoded: Encoded, run: Run) -> None:
@@ -59,8 +70,3 @@ def warn_of_little_writing(encoded: Encoded, run: Run) -> None:
 
 def examples(names: list[str]) -> str:
     return ", ".join(names[:3]) + (", …" if len(names) > 3 else "")
-
-
-def _components(pairs: np.ndarray, count: int) -> np.ndarray:
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1].astype(np.int64)

@@ -1,5 +1,6 @@
 """Write one picture for each page of a dataset."""
 
+import io
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -41,8 +42,12 @@ def write_pictures(pages: Sequence[Page], draw: Draw, out: Path, settings: Setti
     sources = {page.image.resolve() for page in pages if isinstance(page.image, Path)}
     if lost := [target for target in targets if target.resolve() in sources]:
         raise SettingsError(f"{lost[0]} is also an input, and would be lost. Choose another --out.")
-    tasks = [(page, draw, target, settings) for page, target in zip(pages, targets, strict=True)]
-    files = {page.name: file for file, page in zip(run.map_pages(_write, tasks, "Drawing"), pages, strict=True) if file}
+    files, drawn = {}, run.map_pages(_png, [(page, draw, settings) for page in pages], "Drawing")
+    for png, page, target in zip(drawn, pages, targets, strict=True):
+        if png:
+            with replacing(target, durable=False) as scratch:
+                scratch.write_bytes(png)
+            files[page.name] = target
     if not files:
         raise no_usable_page(run)
     return Pictures(files, run.skipped)
@@ -55,8 +60,7 @@ def _file_name(page: Page, *, keep_suffix: bool) -> str:
     return f"{name if keep_suffix else name.with_suffix('')}{'' if keep_suffix else frame}.png"
 
 
-def _write(page: Page, draw: Draw, target: Path, settings: Settings) -> Path:
-    picture = draw(page, settings)
-    with replacing(target, durable=False) as scratch:
-        picture.save(scratch, "PNG", compress_level=3)
-    return target
+def _png(page: Page, draw: Draw, settings: Settings) -> bytes:
+    file = io.BytesIO()
+    draw(page, settings).save(file, "PNG", compress_level=3)
+    return file.getvalue()

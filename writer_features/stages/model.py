@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +14,15 @@ from writer_features.atomic import replacing
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError
+from writer_features.pages.page import Page
 from writer_features.retrieval.calibration import Calibration
-from writer_features.retrieval.fusion import WeightGrid, bridge, fuse
+from writer_features.retrieval.fusion import Gallery, WeightGrid, bridge
+from writer_features.retrieval.metrics import blocks
 from writer_features.settings import Settings
 from writer_features.stages.cache import digest
-from writer_features.stages.encode import Vectors
+from writer_features.stages.encode import Encoded, Vectors, encode_pages
 from writer_features.stages.reference import Reference
+from writer_features.stages.run import Run
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("built-in.npz")
@@ -47,21 +51,18 @@ class Model:
         bridges = bridge(np.zeros(1), self.reference.apart * self.settings.fusion.bridge**0.5)[0]
         return self.reference.calibrate(self.weights, bridges)
 
-    def whiten(self, raw: Vectors) -> Vectors:
-        return {
-            name: self.whitening[name].apply(vectors) if self.whitening else vectors for name, vectors in raw.items()
-        }
+    def finish(self, raw: Vectors) -> Gallery:
+        """The pages, ready to be scored. `raw` is whitened in place, so that no vector is held twice."""
+        places = across_divide(raw, self.divide) * np.float32(self.settings.fusion.bridge**0.5)
+        for name, whitening in self.whitening.items():
+            for block in blocks(*raw[name].shape):
+                raw[name][block] = whitening.apply(raw[name][block])
+        return Gallery(raw, self.weights, places)
 
-    def places(self, raw: Vectors) -> np.ndarray:
-        """Where each page lies across the divide, for `retrieval.fusion.bridge`."""
-        places = np.zeros(len(next(iter(raw.values()))), np.float32)
-        for name, direction in self.divide.items():
-            places += raw[name] @ direction
-        return places * np.float32(self.settings.fusion.bridge**0.5)
-
-    def fuse(self, vectors: Vectors) -> np.ndarray:
-        """Unit vectors whose dot products are the fused scores."""
-        return fuse([vectors[name] for name in self.weights], list(self.weights.values()))
+    def encode(self, pages: Sequence[Page], run: Run) -> tuple[Encoded, Gallery]:
+        """The usable pages. The two results share their vectors, which are whitened."""
+        encoded = encode_pages(pages, self.codebooks, self.settings, run)
+        return encoded, self.finish(encoded.vectors)
 
     def digest(self) -> str:
         return digest(*self.to_arrays().values())
@@ -121,6 +122,14 @@ class Model:
             fingerprints=arrays["fingerprints"],
             **{name: about[name] for name in DESCRIBED},
         )
+
+
+def across_divide(raw: Vectors, divide: dict[str, np.ndarray]) -> np.ndarray:
+    """Where each page lies. Without a divide, all lie at 0."""
+    places = np.zeros(len(next(iter(raw.values()))), np.float32)
+    for name, direction in divide.items():
+        places += raw[name] @ direction
+    return places
 
 
 def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:

@@ -16,7 +16,7 @@ from writer_features.pages.ink import Ink, resample, resize, scaling
 from writer_features.pages.page import Page
 from writer_features.pages.rules import remove_rules
 from writer_features.pages.scan import Scan, load_scan
-from writer_features.settings import SHIPPED_UNET, Settings
+from writer_features.settings import SHIPPED_OUTLINE, SHIPPED_UNET, Settings
 from writer_features.stages.cache import digest, file_digest
 
 MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized.
@@ -83,13 +83,18 @@ def _check_not_blank(contours: Contours) -> None:
         raise PageError("no writing found: the page is blank")
 
 
-def weights_digests(settings: Settings) -> dict[str, str]:
-    """The contents of the weights files in use, by the section of the settings that uses each."""
-    files = {name: getattr(getattr(settings, name), "weights", None) for name in settings.sources}
+def weights_files(settings: Settings) -> dict[str, Path]:
+    """Those in use, by the section of the settings that uses each."""
+    files = {"outline": settings.outline.weights or SHIPPED_OUTLINE, "network": settings.network.weights}
+    used = {name: Path(file) for name, file in files.items() if file and name in settings.sources}
     if settings.prepare.binarizer == "unet":
-        files["prepare"] = settings.prepare.unet_weights or SHIPPED_UNET
+        used["prepare"] = Path(settings.prepare.unet_weights or SHIPPED_UNET)
+    return used
+
+
+def weights_digests(settings: Settings) -> dict[str, str]:
     try:
-        return {section: file_digest(Path(file)) for section, file in files.items() if file}
+        return {section: file_digest(file) for section, file in weights_files(settings).items()}
     except OSError as error:
         raise ModelError(f"Cannot read the weights {error.filename}: {error.strerror}.") from error
 

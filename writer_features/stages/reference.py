@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from writer_features.retrieval.calibration import Calibration, cllr, equal_error_rate, fit_calibration
-from writer_features.retrieval.metrics import ScoreRows, blocks
 
 FEWEST_WRITERS = 20  # With two pages each, for a calibration.
 MOST_PAIRS = 20_000  # Of each kind, in a model.
@@ -44,14 +43,20 @@ def choose_pairs(writers: np.ndarray, groups: np.ndarray, comparable: np.ndarray
     return rows, columns
 
 
-def split_pairs(scores: ScoreRows, writers: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of the same-writer pairs and of the others, which are thinned in a large set."""
-    same, different, step = [], [], len(writers) ** 2 // MOST_STRANGER_PAIRS + 1
-    for block in blocks(len(writers)):
-        rows, apart, alike = scores(block), groups[block, None] != groups, writers[block, None] == writers
-        same.append(rows[apart & alike])
-        different.append(rows[apart & ~alike][::step])
-    return np.concatenate(same), np.concatenate(different)
+class PairScores:
+    """Collects the scores of the same-writer pairs and of the others, which are thinned in a large set."""
+
+    def __init__(self, writers: np.ndarray, groups: np.ndarray) -> None:
+        self.writers, self.groups = writers, groups
+        self.same, self.different = list[np.ndarray](), list[np.ndarray]()
+
+    def add(self, block: slice, scores: np.ndarray) -> None:
+        apart, alike = self.groups[block, None] != self.groups, self.writers[block, None] == self.writers
+        self.same.append(scores[apart & alike])
+        self.different.append(scores[apart & ~alike][:: len(self.writers) ** 2 // MOST_STRANGER_PAIRS + 1].copy())
+
+    def split(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.concatenate(self.same), np.concatenate(self.different)
 
 
 def verify(pairs: Sequence[np.ndarray], ratios: Sequence[np.ndarray] | None) -> Verification:

@@ -1,26 +1,22 @@
 """What all stages of one command share: the workers, the cache, and what there is to tell the user."""
 
 import logging
-import multiprocessing
 import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
-import cv2
-import numpy as np
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed
 from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-from writer_features.errors import PageError, WriterFeaturesError
+from writer_features.errors import PageError
 from writer_features.pages.page import Page
-from writer_features.stages.cache import Cache
+from writer_features.stages import workers
+from writer_features.stages.cache import Cache, file_digest
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +29,16 @@ class Run:
     cache: Cache
     jobs: int = field(default_factory=cpu_count)
     fail_fast: bool = False
+    scheduler: str | None = None
+    weights: Sequence[Path] = ()  # Files that a cluster's workers need besides the pages.
     quiet: bool = False  # About skipped pages.
     skipped: dict[str, str] = field(default_factory=dict)  # The reason, by page name.
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def width(self) -> int:
+        """How many pages are worked on at once."""
+        return workers.cluster_size(self.scheduler) if self.scheduler else self.jobs
 
     def note(self, message: str, *, warning: bool = False) -> None:
         """Tell the user now, and again in the results."""
@@ -52,15 +55,12 @@ class Run:
 
     def for_derived_pages(self) -> "Run":
         """For halves and altered copies, whose failure is no fault of the user's page."""
-        return Run(self.cache, self.jobs, quiet=True)
+        return replace(self, fail_fast=False, quiet=True, skipped={}, notes=[])
 
     def map_pages(
         self, work: Callable[..., Output], tasks: Sequence[tuple[Any, ...]], label: str
     ) -> Iterator[Output | None]:
-        """`work(page, *rest)` for each task, in order. A page that fails is skipped, and gives None.
-
-        Every call has one thread, here or in a worker, so results do not depend on `jobs`.
-        """
+        """`work(page, *rest)` for each task, in order. A page that fails is skipped, and gives None."""
         if not tasks:
             return
         console = Console(stderr=True)
@@ -79,24 +79,16 @@ class Run:
             return Parallel(self.jobs, backend="threading")(delayed(work)(*task) for task in tasks)
 
     def _outcomes(self, work: Callable[..., Output], tasks: Sequence[tuple[Any, ...]]) -> Iterator[Output | PageError]:
+        calls = (partial(_attempt, work, *task) for task in tasks)
+        if self.scheduler:
+            return workers.on_cluster(zip(calls, (self._files(task[0]) for task in tasks), strict=True), self.scheduler)
         if self.jobs > 1 and len(tasks) > FEW_PAGES:
-            with parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker):
-                parallel = Parallel(self.jobs, return_as="generator", max_nbytes=None)
-            try:
-                yield from parallel(delayed(_attempt)(work, *task) for task in tasks)
-            except BrokenExecutor as error:
-                raise WriterFeaturesError(
-                    "A worker was killed, most likely for lack of memory. Run again with fewer --jobs: "
-                    "the pages that are done are in the cache."
-                ) from error
-            return
-        threads = cv2.getNumThreads()
-        cv2.setNumThreads(1)
-        try:
-            with threadpool_limits(1):
-                yield from (_attempt(work, *task) for task in tasks)
-        finally:
-            cv2.setNumThreads(threads)
+            return workers.in_processes(calls, self.jobs)
+        return workers.in_this_process(calls)
+
+    def _files(self, page: Page) -> dict[Path, str]:
+        needed = [file for file in (page.image, page.layout, *self.weights) if isinstance(file, Path)]
+        return {file: file_digest(file) for file in needed if os.access(file, os.R_OK)}
 
 
 def _attempt(work: Callable[..., Output], *arguments: Any) -> Output | PageError:
@@ -104,19 +96,3 @@ def _attempt(work: Callable[..., Output], *arguments: Any) -> Output | PageError
         return work(*arguments)
     except PageError as error:
         return error
-
-
-def _start_worker() -> None:
-    cv2.setNumThreads(1)
-    # Having freed one large block, glibc keeps smaller ones for reuse, and does not fault each page's in anew.
-    np.empty(30 * 2**20, np.uint8)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
-    threading.Thread(target=_exit_when_orphaned, daemon=True).start()
-
-
-def _exit_when_orphaned() -> None:
-    """A killed main process cannot dismiss its workers."""
-    parent = multiprocessing.parent_process()
-    while parent is None or os.getppid() == parent.pid or os.name == "nt":
-        time.sleep(0.5)
-    os._exit(1)

@@ -15,7 +15,7 @@ from writer_features.settings import Settings
 from writer_features.stages.cache import Cache, default_folder
 from writer_features.stages.fit import choose_weights
 from writer_features.stages.model import Model
-from writer_features.stages.prepare import weights_digests
+from writer_features.stages.prepare import weights_digests, weights_files
 from writer_features.stages.run import Run
 from writer_features.stages.sources import SOURCES, check_sources
 
@@ -24,6 +24,7 @@ ADJUSTABLE = {
     **dict.fromkeys(("fusion", "collection", "protocol", "folds", "device", "train"), True),
     "codebook": {"backend"},
     "prepare": {"unet_weights"},
+    "outline": {"weights"},
     "network": {"weights"},
 }
 MOST_JOBS_ON_A_GPU = 4  # Each holds its own copy of the network.
@@ -33,6 +34,7 @@ class Options(TypedDict, total=False):
     pipeline: Pipeline | None  # A recipe's name, a YAML file, or Settings.
     overrides: Mapping[str, Any] | None  # By dotted key, such as {"kas.k": 4}.
     jobs: int | None  # None: all cores.
+    scheduler: str | None  # The address of a Dask scheduler, whose workers then do the pages.
     cache: str | Path | None  # None: the user's cache folder.
     fail_fast: bool  # Raise at the first bad page, and do not skip it.
 
@@ -85,4 +87,5 @@ def _open_run(settings: Settings, options: Options) -> Run:
         device = import_module("writer_features.deep.device").choose_device(settings.device)
         jobs = min(jobs, MOST_JOBS_ON_A_GPU) if device.type == "cuda" else jobs
     cache = check_output(options.get("cache") or default_folder(), folder=True)
-    return Run(Cache(cache.absolute()), jobs, options.get("fail_fast", False))
+    weights = list(weights_files(settings).values())
+    return Run(Cache(cache.absolute()), jobs, options.get("fail_fast", False), options.get("scheduler"), weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from writer_features.descriptors.kas import kas
 from writer_features.descriptors.surf import surf
 from writer_features.errors import SettingsError
 from writer_features.pages.ink import Ink
-from writer_features.settings import Settings
+from writer_features.settings import SHIPPED_OUTLINE, Settings
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,14 @@ class GlobalSource:
     deep: bool = False
 
 
+def _outline(ink: Ink, settings: Settings) -> LocalFeatures:
+    from writer_features.deep.outline import activations
+
+    return activations(ink.contours, Path(settings.outline.weights or SHIPPED_OUTLINE), settings.device)
+
+
 def _network(ink: Ink, settings: Settings) -> np.ndarray:
-    from writer_features.deep.writer import embed_page
+    from writer_features.deep.patches import embed_page
 
     return embed_page(ink, settings)
 
@@ -44,6 +51,7 @@ SOURCES: dict[str, LocalSource | GlobalSource] = {
     "surf": LocalSource("S", lambda ink, settings: surf(ink.coverage, **dict(settings.surf))),
     "cgd": LocalSource("C", lambda ink, settings: contour_gradients(ink.contours, **dict(settings.cgd))),
     "window": LocalSource("W", lambda ink, settings: dense_contour_gradients(ink.contours, **dict(settings.window))),
+    "outline": LocalSource("O", _outline, deep=True),
     "network": GlobalSource("N", _network, deep=True),
 }
 

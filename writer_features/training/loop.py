@@ -37,6 +37,7 @@ class Task:
     loss: Callable[[Tensor, Tensor], Tensor]
     validate: Callable[[], float]  # In percent; higher is better.
     about: dict[str, Any]
+    seen: np.ndarray | None = None  # The fingerprints of its pages, by which a benchmark on them is told.
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def train(task: Task, schedule: Schedule, out: Path, *, seed: int, device: str) 
             if rank == 0:
                 log.info("Epoch %d of %d: loss %.4f, validation %.1f", epoch + 1, schedule.epochs, loss, score)
                 if score >= max(scores, default=-math.inf):
-                    write_weights(weights, task.network, {**about, "epoch": epoch + 1, "validation": score})
+                    write_weights(weights, task.network, {**about, "epoch": epoch + 1, "validation": score}, task.seen)
                 _write_curves(out / "curves.csv", curves)
                 _save(checkpoint, step, {"kind": about["kind"], "run": about, "curves": curves})
     return Trained(weights, curves)

@@ -21,7 +21,6 @@ from writer_features.pages.ink import resize
 from writer_features.pages.page import Page
 from writer_features.pages.scan import read_image
 from writer_features.report.evidence import answers_csv, hands_csv, heat_overlay
-from writer_features.stages.encode import encode_pages
 from writer_features.stages.heat import heat_map
 from writer_features.stages.prepare import prepare
 from writer_features.stages.setup import Options
@@ -54,23 +53,21 @@ def create_app(collection: Path, scratch: Path, options: Options) -> FastAPI:
     app.add_exception_handler(WriterFeaturesError, lambda _, error: _refusal(400, str(error)))
     app.add_exception_handler(LookupError, lambda *_: _refusal(404, "That page is no longer there."))
 
-    def listed(row: int) -> dict[str, Any]:
-        page = desk.searcher.records.pages[row]
-        return {"id": str(desk.searcher.records.ids[row]), "page": page.name, "writer": page.writer}
+    def jpeg(id_: str, region: Region | None, longest: int = THUMBNAIL) -> bytes:
+        pixels = read_image(cut_region(desk.page(id_), region), colour=True)
+        return _encoded(resize(pixels, min(1, longest / max(pixels.shape))), "JPEG")
+
+    thumbnail = lru_cache(2000)(jpeg)  # No id is ever given to another page.
 
     def answer(id_: str, region: Region | None) -> Answer:
         return desk.searcher.search([desk.page(id_)], top=HITS, region=region, run=desk.run)[0]
 
     @app.get("/api/pages")
     def pages(containing: str = "", start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
-        with desk.working(fresh=True) as searcher:
-            texts = (f"{page.name} {page.writer or ''}".casefold() for page in searcher.records.pages)
-            rows = [row for row, text in enumerate(texts) if containing.casefold() in text]
-            return {
-                "title": desk.store.folder.name,
-                "total": len(rows),
-                "pages": [listed(row) for row in rows[start : start + LISTED]],
-            }
+        with desk.store.reading() as held:
+            ids = held.containing(containing)
+            shown = _listed(held.pages(ids[start : start + LISTED]))
+        return {"title": desk.store.folder.name, "total": len(ids), "pages": shown}
 
     @app.post("/api/uploads")
     async def upload(request: Request, name: Annotated[str, Query(max_length=300)]) -> Response:
@@ -96,17 +93,14 @@ def create_app(collection: Path, scratch: Path, options: Options) -> FastAPI:
     @app.get("/api/pages/{id_}/image")
     def image(id_: str, region: Box, small: bool = False) -> Response:
         with desk.working():
-            page = cut_region(desk.page(id_), region)
-            return Response(_thumbnail(page) if small else _jpeg(page, VIEW), media_type="image/jpeg")
+            return Response(thumbnail(id_, region) if small else jpeg(id_, region, VIEW), media_type="image/jpeg")
 
     @app.get("/api/pages/{id_}/search")
     def search(id_: str, region: Box) -> dict[str, Any]:
-        with desk.working(fresh=True) as searcher:
-            found, rows = (
-                asdict(answer(id_, region)),
-                {page.name: row for row, page in enumerate(searcher.records.pages)},
-            )
-            return found | {"hits": [hit | listed(rows[hit["page"]]) for hit in found["hits"]]}
+        with desk.working(fresh=True):
+            found = asdict(answer(id_, region))
+        with desk.store.reading() as held:
+            return found | {"hits": [hit | {"id": str(held.id_of(hit["page"]))} for hit in found["hits"]]}
 
     @app.get("/api/pages/{id_}/hits.csv")
     def export(id_: str, region: Box) -> Response:
@@ -117,7 +111,7 @@ def create_app(collection: Path, scratch: Path, options: Options) -> FastAPI:
     def heat(id_: str, hit: str, region: Box, on_hit: bool = False) -> Response:
         with desk.working() as searcher:
             model, pair = searcher.model, [cut_region(desk.page(id_), region), desk.page(hit)]
-            other = model.whiten(encode_pages([pair[not on_hit]], model.codebooks, model.settings, desk.run).vectors)
+            other = model.encode([pair[not on_hit]], desk.run)[0].vectors
             ink = prepare(pair[on_hit], model.settings)
             return Response(
                 _encoded(heat_overlay(ink, heat_map(ink, other, model), VIEW), "PNG"), media_type="image/png"
@@ -125,16 +119,13 @@ def create_app(collection: Path, scratch: Path, options: Options) -> FastAPI:
 
     @app.get("/api/hands")
     def hands() -> list[list[dict[str, Any]]]:
-        with desk.working(fresh=True) as searcher:
-            return [[listed(row) for row in rows] for rows in searcher.hands()]
+        with desk.working(fresh=True):
+            return [_listed(hand) for hand in desk.hands()]
 
     @app.get("/api/hands.csv")
     def export_hands() -> Response:
-        with desk.working() as searcher:
-            return Response(
-                hands_csv([[searcher.records.pages[row] for row in rows] for rows in searcher.hands()]),
-                media_type="text/csv",
-            )
+        with desk.working():
+            return Response(hands_csv([list(hand.values()) for hand in desk.hands()]), media_type="text/csv")
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
@@ -151,18 +142,12 @@ async def _own_page_only(request: Request, proceed: Callable[[Request], Awaitabl
     return response
 
 
+def _listed(pages: dict[int, Page]) -> list[dict[str, Any]]:
+    return [{"id": str(id_), "page": page.name, "writer": page.writer} for id_, page in pages.items()]
+
+
 def _refusal(status: int, message: str) -> JSONResponse:
     return JSONResponse({"error": message}, status)
-
-
-@lru_cache(2000)
-def _thumbnail(page: Page) -> bytes:
-    return _jpeg(page, THUMBNAIL)
-
-
-def _jpeg(page: Page, longest: int) -> bytes:
-    pixels = read_image(page, colour=True)
-    return _encoded(resize(pixels, min(1, longest / max(pixels.shape))), "JPEG")
 
 
 def _encoded(pixels: np.ndarray, kind: str) -> bytes:

@@ -1,5 +1,6 @@
 """What the web page works on: the collection as it now stands, and the uploads of this run."""
 
+import re
 import threading
 import uuid
 from collections import OrderedDict
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from writer_features.collection.hands import group_hands
 from writer_features.collection.search import Searcher
 from writer_features.collection.store import Store
 from writer_features.datasets.dataset import clean_text, split_frames
@@ -25,11 +27,11 @@ class Desk:
 
     def __init__(self, collection: Path, scratch: Path, options: Options) -> None:
         self.store, self.scratch, self.options = Store(collection), scratch, options
-        # One request works at a time: PDFium is not thread-safe, and a search uses every core.
+        # One request works at a time, since a search uses every core.
         self._lock = threading.Lock()
         self._uploads: OrderedDict[str, list[Page]] = OrderedDict()
-        self._state = self._read_state()
         self.searcher = Searcher(self.store, options)
+        self._hands: list[dict[int, Page]] | None = None
         # Nothing that is derived from an upload outlives the server.
         self.run = Run(Cache(scratch), jobs=1, fail_fast=True)
 
@@ -37,8 +39,8 @@ class Desk:
     def working(self, *, fresh: bool = False) -> Iterator[Searcher]:
         """`fresh` takes in what other runs have changed."""
         with self._lock:
-            if fresh and (state := self._read_state()) != self._state:
-                self._state, self.searcher = state, Searcher(self.store, self.options)
+            if fresh and self._has_changed():
+                self.searcher, self._hands = Searcher(self.store, self.options), None
             yield self.searcher
 
     def page(self, id_: str) -> Page:
@@ -46,10 +48,14 @@ class Desk:
         known = {str(number): page for number, page in enumerate(self._uploads.get(upload, []))}
         if frame in known:
             return known[frame]
-        rows = (self.searcher.records.ids.astype(str) == id_).nonzero()[0]
-        if not len(rows):
+        if not re.fullmatch("[0-9]{1,18}", id_):
             raise LookupError(id_)
-        return self.searcher.records.pages[rows[0]]
+        with self.store.reading() as held:
+            return held.pages([int(id_)])[int(id_)]
+
+    def hands(self) -> list[dict[int, Page]]:
+        self._hands = self._hands or group_hands(self.store, self.options)
+        return self._hands
 
     def upload(self, name: str, contents: bytes) -> dict[str, Page]:
         """The pages of an uploaded file, by id."""
@@ -63,6 +69,6 @@ class Desk:
             next(self.scratch.glob(f"{oldest}.*")).unlink()
         return {f"{id_}-{number}": page for number, page in enumerate(pages)}
 
-    def _read_state(self) -> int:
-        with self.store.transaction() as database:
-            return hash((*database.execute("SELECT id FROM model"), *database.execute("SELECT id, writer FROM pages")))
+    def _has_changed(self) -> bool:
+        with self.store.reading() as held:
+            return held.revision() != self.searcher.revision

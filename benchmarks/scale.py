@@ -1,0 +1,141 @@
+"""The tables of docs/scale.md: python benchmarks/scale.py ranking | shortlist | accuracy [--development]
+
+Generated pages have the writer structure of real ones: each generated writer's four pages score with each other as a
+real writer's do, and strangers scatter as widely as real strangers.
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from evidence import ranked_by_search, searcher
+from harness import DATA, pair, print_table, timed
+from robustness import english
+
+import writer_features as wf
+from writer_features.collection import search
+from writer_features.datasets.dataset import Dataset
+from writer_features.datasets.generated import write_page
+from writer_features.encoding.fisher import unit_length
+from writer_features.pages.page import Page
+from writer_features.retrieval import pools
+from writer_features.retrieval.codes import BITS, CodeIndex, to_codes
+from writer_features.retrieval.fusion import bridge
+from writer_features.stages.encode import Encoded
+
+SHARED_STYLES = 256  # Directions in which strangers resemble each other.
+Rows = Iterator[list[object]]
+
+
+class Writers:
+    """Learned from the 50 writers of ICDAR 2013's training folder that a model of the other 50 has not seen."""
+
+    def __init__(self) -> None:
+        pages = wf.load_dataset(DATA / "icdar2013").train
+        self.model = wf.fit(Dataset("Fitted", pages[:200]))
+        real = wf.encode(Dataset("Unseen", pages[200:]), self.model)
+        by_writer, writers = real.vectors.reshape(50, 4, -1), np.arange(200) // 4
+        self.mixings, self.places = np.linalg.cholesky(by_writer @ by_writer.mT), real.places.reshape(50, 4)
+        self.spread = (real.vectors @ real.vectors.T)[writers[:, None] != writers].std()
+        self.lengths = {name: vectors.shape[1] for name, vectors in real.sources.items()}
+
+    def generate(self, pages: int, length: int, *, at_once: int) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Some rows, their unit vectors and their places. Page i is by writer i // 4."""
+        rng = np.random.default_rng(0)
+        styles = rng.standard_normal((SHARED_STYLES, length), np.float32)
+        share = float(self.spread * SHARED_STYLES**0.5)
+        for start in range(0, pages, at_once):
+            like = rng.integers(50, size=at_once // 4)
+            draws = rng.standard_normal((at_once, length), np.float32)
+            draws += (
+                rng.standard_normal((at_once, SHARED_STYLES), np.float32)
+                * (share / (1 - share) / SHARED_STYLES) ** 0.5
+                @ styles
+            )
+            vectors = (self.mixings[like] @ draws.reshape(-1, 4, length)).reshape(at_once, length)
+            yield slice(start, start + at_once), unit_length(vectors), self.places[like].ravel()
+
+
+def ranking(scratch: Path, count: int = 20_000) -> Rows:
+    """All of `benchmark`, its report included, but for the encoding of pages."""
+    writers = Writers()
+    model, image = writers.model, write_page(0, 0, lines=2, width=600)
+    pages = [Page(str(number), image, writer=f"w{number // 4}") for number in range(count)]
+    raw = {name: np.empty((count, length), np.float32) for name, length in writers.lengths.items()}
+    ends, divide = np.cumsum(list(writers.lengths.values())), np.hstack(list(model.divide.values()))
+    for rows, vectors, places in writers.generate(count, ends[-1], at_once=500):
+        across = places / model.settings.fusion.bridge**0.5 / (divide @ divide)
+        for name, part in zip(raw, np.split(vectors, ends[:-1], axis=1), strict=True):
+            raw[name][rows] = model.whitening[name].centre + unit_length(part) + np.outer(across, model.divide[name])
+    fingerprints = unit_length(np.random.default_rng(0).standard_normal((count, 1024), np.float32))
+    encoded = Encoded(
+        pages, [page.name for page in pages], fingerprints, np.full(count, 200), np.empty((count, 0)), raw
+    )
+    started = time.perf_counter()
+    with patch("writer_features.stages.model.encode_pages", return_value=encoded):
+        result = wf.benchmark(Dataset("Generated", pages), model=model, out=scratch)
+    yield ["Seconds", round(time.perf_counter() - started)]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    yield ["Peak memory; of that, the vectors", f"{peak / 1e9:.1f} GB; {4 * count * ends[-1] / 1e9:.1f} GB"]
+    for row in result.tables[-1].rows[-3:]:
+        yield [f"Top-1 / mAP, {row.regime}", pair(row.scores)]
+
+
+def exact_search(codes: np.ndarray, places: np.ndarray, query: np.ndarray, place: float, count: int) -> np.ndarray:
+    """In blocks that fit the processor's cache, which is NumPy's fastest way."""
+    words, asked = codes.view(np.uint64), to_codes(query).view(np.uint64)
+    blocks = (words[start : start + 1024] for start in range(0, len(words), 1024))
+    differing = np.concatenate([np.bitwise_count(block ^ asked).sum(axis=1, dtype=np.int16) for block in blocks])
+    return np.argpartition((differing - BITS // 2) * bridge(np.float32([place]), places)[0], count)[:count]
+
+
+def shortlist(_scratch: Path, count: int = 1_000_000) -> Rows:
+    """Both return as many pages. NumPy's search can use one core only."""
+    codes, places, queries = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32), {}
+    for rows, vectors, places[rows] in Writers().generate(count, BITS, at_once=4000):
+        codes[rows], turn = to_codes(vectors), len(queries) % 4
+        queries[rows.start + turn] = vectors[turn].copy()
+    index = CodeIndex(codes, places)
+    index.shortlist(queries[0], 0, search.SHORTLIST)
+    seconds, exact_finds, kept = [], 0, 0
+    for page, query in queries.items():
+        asked, matches = (query, places[page], search.SHORTLIST), {page // 4 * 4 + n for n in range(4)} - {page}
+        slow, exact = timed(exact_search, codes, places, *asked)
+        index.threads = 1 + len(seconds) % 2
+        fast, ours = timed(index.shortlist, *asked)
+        seconds.append([slow, fast])
+        exact_finds, kept = exact_finds + len(matches & set(exact)), kept + len(matches & set(exact) & set(ours))
+    held = sum(array.nbytes for array in (codes, places, index.order, index.planes)) + 8 * count  # With the ids.
+    yield ["Bytes a page in memory", round(held / count)]
+    yield ["Exact NumPy search", f"{1000 * np.mean(seconds, axis=0)[0]:.0f} ms"]
+    for first, cores in enumerate(["one core", "two cores"]):
+        slow, fast = np.mean(seconds[first::2], axis=0)
+        yield [f"The shortlist, on {cores}", f"{1000 * fast:.1f} ms ({slow / fast:.0f}×)"]
+    yield ["Same-writer pages that exact search finds", f"{exact_finds} of {3 * len(queries)}"]
+    yield ["Of those, the shortlist keeps", f"{kept / exact_finds:.1%}"]
+
+
+def accuracy(scratch: Path) -> Rows:
+    """ICDAR 2013, with the limits lowered until its pages are many."""
+    icdar, _ = english()
+    model, count = wf.fit(icdar), len(icdar.pages)
+    yield ["`search`, all pages in memory", ranked_by_search(searcher(icdar.pages, scratch, model), icdar.pages)]
+    with patch.object(search, "BACKGROUND", count // 4), patch.object(search, "SHORTLIST", count // 10):
+        by_codes = ranked_by_search(searcher(icdar.pages, scratch, model), icdar.pages, top=count // 20)
+    yield [f"`search`, {count // 4} pages in memory, a shortlist of {count // 10}", by_codes]
+    for size in (count, count // 2):
+        with patch.object(pools, "POOL", size):
+            result = wf.benchmark(replace(icdar, key=None), model=model)
+        yield [f"Re-ranked, in pools of {size:,}", pair(result.final)]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        table = {table.__name__: table for table in (ranking, shortlist, accuracy)}[sys.argv[1]]
+        print_table(["Measure", "Result"], table(Path(folder)))

@@ -1,0 +1,41 @@
+import cv2
+import numpy as np
+
+from writer_features.datasets.generated import write_page
+from writer_features.descriptors import walk as walking
+from writer_features.descriptors.contours import trace
+from writer_features.descriptors.walk import PATH, REACH, STEP, STRIDE, upright_frame, walk
+
+
+def ring(shear=0.0):
+    disc = cv2.circle(np.zeros((200, 400), np.uint8), (150, 100), 60, 255, -1)
+    return trace(cv2.warpAffine(disc, np.float32([[1, shear, 0], [0, 1, 0]]), (400, 200), flags=cv2.INTER_NEAREST))
+
+
+def test_the_walk_round_a_disc_turns_evenly():
+    walked = walk(ring())
+    assert abs(len(walked.stops) - 2 * np.pi * 60 / (STEP * STRIDE)) < 2
+    radii = walked.positions - [150, 100]
+    np.testing.assert_allclose(np.hypot(*radii.T), 60, atol=1)
+    along = walked.channels[walked.stops, STRIDE : STRIDE + 2]  # The step at the stop itself.
+    assert np.abs((along * radii).sum(axis=1) / 60).max() < 0.25
+
+
+def test_repeats_close_each_outline():
+    path = walk(ring()).channels[:, :PATH]
+    np.testing.assert_array_equal(path[: 2 * REACH], path[-2 * REACH :])
+
+
+def test_the_frame_undoes_most_of_a_slant_and_positions_stay_on_the_page():
+    np.testing.assert_allclose(upright_frame(ring()), np.eye(2), atol=0.01)
+    (across, lean), (tilt, _) = upright_frame(ring(0.5))
+    assert tilt == 0 and -0.55 < lean / across < -0.3
+    x, y = walk(ring(0.5)).positions.T
+    np.testing.assert_allclose(np.hypot(x - 0.5 * y - 150, y - 100), 60, atol=1.5)
+
+
+def test_a_crowded_page_is_thinned(monkeypatch):
+    contours = trace(np.uint8(write_page(0, 0, lines=4, width=900) < 128))
+    whole = len(walk(contours).stops)
+    monkeypatch.setattr(walking, "MOST_POINTS", len(contours.points) // 2 + 1)
+    assert 0.3 * whole < len(walk(contours).stops) < 0.7 * whole

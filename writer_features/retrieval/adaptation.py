@@ -1,0 +1,106 @@
+"""Adapt similarities to the collection that is searched, knowing no label.
+
+Scores are counted in deviations of the collection's own unrelated pairs, so one rule serves every collection.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from writer_features.retrieval.fusion import bridge
+
+FEWEST_PAGES = 5  # Fewer say nothing about what unrelated pages look like.
+# Deviations that a cosine of 1 adds. Whitening takes a hand that fills much of the collection for
+# background, and this keeps its pages together.
+ANCHOR = 20
+CONVINCING = 6.5
+
+
+@dataclass(frozen=True)
+class Chance:
+    """How unrelated pages score."""
+
+    middle: float
+    spread: float
+
+    @classmethod
+    def by_clipping(cls, pairs: np.ndarray) -> Self:
+        middle, spread = pairs.mean(), 1.0
+        for _ in range(4):
+            spread = max(float(np.sqrt(np.minimum((pairs - middle) ** 2, 9 * spread**2).mean())), 1e-6)
+            middle = pairs.clip(middle - 3 * spread, middle + 3 * spread).mean()
+        return cls(float(middle), spread)
+
+    @classmethod
+    def by_median(cls, pairs: np.ndarray) -> Self:
+        """For a small collection, where too many pairs are matches for a clipped mean."""
+        middle = float(np.median(pairs))
+        return cls(middle, max(1.48 * float(np.median(np.abs(pairs - middle))), 1e-6))
+
+    def scales(self, rows: np.ndarray) -> np.ndarray:
+        """The root of the spread in each row of scores, but for the page's own 1. Matches do not widen it."""
+        widest = 9 * self.spread**2
+        squares = np.minimum((rows - self.middle) ** 2, widest).sum(axis=-1) - min((1 - self.middle) ** 2, widest)
+        # Five pairs of the overall spread steady the estimate in a small set.
+        return ((squares + 5 * self.spread**2) / (rows.shape[-1] + 4)) ** 0.25
+
+    def deviations(self, scores: np.ndarray) -> np.ndarray:
+        """(n, n) scores, each in the spread of its two pages' other scores."""
+        scales = self.scales(scores)
+        return (scores - self.middle) / scales / scales[:, None]
+
+
+class Adaptation:
+    """`encoding.whitening` fitted on n pages themselves, from their cosines alone.
+
+    It turns the Gram matrix G of their centred vectors into I − (I + sG)⁻¹.
+    """
+
+    def __init__(self, cosines: np.ndarray, strength: float) -> None:
+        count = len(cosines)
+        to_mean = cosines.sum(axis=1) / (count + 1)  # The origin counts as one more, which steadies a small set.
+        centred = cosines - to_mean - to_mean[:, None] + to_mean.sum() / (count + 1)
+        identity = np.eye(count, dtype=cosines.dtype)
+        self.lengths = _lengths(centred)
+        self.inverse = np.linalg.inv(identity + strength * normalized(centred))
+        self.whitened = normalized(identity - self.inverse)
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        return self.whitened[~np.tri(len(self.whitened), dtype=bool)]
+
+
+def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
+    """(n, n) scores after centring and whitening on the n pages themselves. `places` are for `bridge`."""
+    enough = len(cosines) >= FEWEST_PAGES
+    return (standing_out(cosines, places, strength=strength) if enough else 0) + anchor(cosines, places)
+
+
+def standing_out(cosines: np.ndarray, places: np.ndarray, *, strength: float) -> np.ndarray:
+    """How far each pair's score lies above those of unrelated pairs, in their deviations."""
+    adapted = Adaptation(cosines, strength)
+    return Chance.by_clipping(adapted.pairs).deviations(adapted.whitened) * bridge(places, places)
+
+
+def anchor(cosines: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return ANCHOR * cosines * bridge(places, places)
+
+
+def conviction(deviations: np.ndarray, whitened: np.ndarray) -> np.ndarray:
+    """Scores that, once bridged, say "one hand" above `CONVINCING` in a collection of any size.
+
+    Ranking can afford a wrong join, and a verdict cannot. Deviations alone overrate look-alikes in a large
+    collection, and the whitened cosine alone does in a small one, so this is the mean of the two.
+    """
+    return (deviations + 30 * whitened) / 2
+
+
+def normalized(gram: np.ndarray) -> np.ndarray:
+    lengths = _lengths(gram)
+    return gram / lengths / lengths[:, None]
+
+
+def _lengths(gram: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(gram.diagonal(), 1e-12))

@@ -1,0 +1,83 @@
+"""Train the source `network` by batch-hard triplet loss, validating on writers that it does not see."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from writer_features.datasets.dataset import by_writer
+from writer_features.deep.encoder import Encoder
+from writer_features.deep.patches import Patches, build_network, embed_patches, find_patches
+from writer_features.errors import DataError, SettingsError
+from writer_features.pages.page import Page
+from writer_features.retrieval.metrics import rank_matches
+from writer_features.settings import Network, Settings, WriterTraining
+from writer_features.stages.cache import digest
+from writer_features.stages.encode import content_keys
+from writer_features.stages.prepare import prepare
+from writer_features.stages.run import Run
+from writer_features.training.loop import Batch, Task, hold_out
+
+Writers = list[list[Patches]]  # The pages of each.
+
+
+def patches_task(pages: Sequence[Page], settings: Settings, run: Run) -> Task:
+    options = settings.train.writer
+    network, architecture = build_network(settings)
+    if options.crop > architecture.patch:
+        raise SettingsError(f"Setting 'train.writer.crop' cannot exceed network.patch, which is {architecture.patch}.")
+    keys = content_keys([page for page in pages if page.writer], run)
+    found = run.map_pages(_page_patches, [(page, architecture, settings) for page in keys], "Finding patches")
+    usable = {page: own for own, page in zip(found, keys, strict=True) if own}
+    patches, seen = {page: own for page, (own, _) in usable.items()}, np.array([own for _, own in usable.values()])
+    written = by_writer(patches)
+    matched = sorted(writer for writer, own in written.items() if len(own) > 1)
+    if len(matched) < 2 or len(written) < 4:
+        raise DataError("Training needs labelled pages of four writers at least, two of them with several pages.")
+    drawn = hold_out(len(matched), options.validation, settings.seed, least=2)
+    held = [writer for writer, validates in zip(matched, drawn, strict=True) if validates][: len(written) - 2]
+    training, validation = (
+        [[patches[page] for page in written[writer]] for writer in part]
+        for part in (sorted(set(written) - set(held)), held)
+    )
+    about = {
+        "kind": "writer",
+        "network": architecture.model_dump(exclude={"weights", "imagenet"}),
+        "pages": digest(*sorted((keys[page], page.writer) for page in patches), settings.prepare),
+    }
+    loss = partial(batch_hard_triplet_loss, margin=options.margin)
+    draw, validate = partial(draw_batch, training, options), partial(_validate, network, validation)
+    return Task(network, draw, loss, validate, about, seen)
+
+
+def batch_hard_triplet_loss(vectors: Tensor, writers: Tensor, *, margin: float = 0.1) -> Tensor:
+    """Each patch's farthest match must be nearer than its nearest stranger, by `margin` (Hermans et al. 2017)."""
+    distances = (2 - 2 * vectors @ vectors.T).clamp(min=1e-12).sqrt()
+    same = writers[:, None] == writers
+    farthest, nearest = (distances.masked_fill(~same, 0).amax(1), distances.masked_fill(same, torch.inf).amin(1))
+    return (farthest - nearest + margin).relu().mean()
+
+
+def draw_batch(writers: Writers, options: WriterTraining, rng: np.random.Generator) -> Batch:
+    """P writers × K random crops, from different pages as far as a writer has them."""
+    chosen = rng.permutation(len(writers))[: options.writers]
+    crops = []
+    for writer in chosen:
+        for page in np.resize(rng.permutation(len(writers[writer])), options.patches):
+            patches = writers[writer][page]
+            top, left = rng.choice(patches.corners) + rng.integers(patches.side - options.crop + 1, size=2)
+            crops.append(patches.cut(top, left, options.crop))
+    return torch.stack(crops), torch.from_numpy(chosen.repeat(options.patches))
+
+
+def _page_patches(page: Page, architecture: Network, settings: Settings) -> tuple[Patches, np.ndarray]:
+    ink = prepare(page, settings)
+    return find_patches(ink, architecture), ink.fingerprint()
+
+
+def _validate(network: Encoder, writers: Writers) -> float:
+    vectors = np.array([embed_patches(network, page) for pages in writers for page in pages])
+    labels = np.repeat(np.arange(len(writers)), [len(pages) for pages in writers])
+    return 100 * float(rank_matches(vectors @ vectors.T, labels).average_precision().mean())
