@@ -155,9 +155,9 @@ train:
   # `train writer`, for the source outline.
   outline:
     # Validation and a checkpoint follow each epoch.
-    epochs: 8
+    epochs: 4
     # Batches an epoch, in each process.
-    steps: 1000
+    steps: 2000
     # Adam's learning rate.
     rate: 0.004
     # Adam's L2 penalty.

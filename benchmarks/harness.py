@@ -1,12 +1,24 @@
-"""What the benchmark scripts share: where the data is, and tables in Markdown."""
+"""What the benchmark scripts share: the data, clocks, a server, and tables in Markdown."""
 
+import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from PIL import Image
+
+import writer_features as wf
+from writer_features.pages.page import Page
+from writer_features.stages.cache import Cache
+from writer_features.stages.run import Run
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA = Path(os.environ.get("WRITER_FEATURES_DATA", SHARED / "data"))
@@ -37,3 +49,63 @@ def timed(work: Callable[..., Any], *arguments: object, **options: object) -> tu
 
 def seconds(*command: object) -> float:
     return timed(subprocess.run, list(map(str, command)), check=True, capture_output=True)[0]
+
+
+def inputs(scratch: Path) -> dict[str, list[Path]]:
+    """Image files, from small to large."""
+    paragraphs = sorted(ICDAR_TEST.glob("*.tif"))
+    with Image.open(paragraphs[0]) as image:
+        image.crop((0, 0, image.width, image.height // 4)).save(scratch / "line.png")
+    return {
+        "1 line": [scratch / "line.png"],
+        "1,000 ICDAR paragraphs": paragraphs,
+        "664 IAM pages": sorted(DATA.glob("iam-subset/forms/*")),
+        "39 manuscript pages": sorted(DATA.glob("manuscripts/*/*.jpg"))[::2],
+        "6 manuscript pages of 24 to 29 MP": [
+            f for n in (9768, 17903) for f in sorted(DATA.glob(f"manuscripts/*-{n}/*.jpg"))
+        ],
+    }
+
+
+def manifest(files: Sequence[Path], scratch: Path) -> Path:
+    """The writers are right for ICDAR 2013's names. The images stand alone, as the stock pipeline reads them."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    rows = ["path,writer"]
+    for number, file in enumerate(files):
+        (folder / f"{number}{file.suffix}").symlink_to(file)
+        rows.append(f"{number}{file.suffix},{file.stem.split('_')[0]}")
+    (folder / "pages.csv").write_text("\n".join(rows))
+    return folder / "pages.csv"
+
+
+@contextmanager
+def serving(collection: Path) -> Iterator[tuple[str, int]]:
+    """The address of a running `serve`, and its process."""
+    command = [*COMMAND, "serve", "--collection", collection, "--port=0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split("/")[2], server.pid
+        finally:
+            server.terminate()
+
+
+def query_seconds(address: str, file: Path, model: Path | wf.Model, scratch: Path) -> tuple[float, float]:
+    """Medians for the search of an uploaded page, and for encoding it with a model that is loaded."""
+    connection, loaded = HTTPConnection(address), model if isinstance(model, wf.Model) else wf.Model.load(model)
+
+    def ask(method: str, path: str, body: bytes | None = None) -> Any:
+        connection.request(method, path, body)
+        return json.load(connection.getresponse())
+
+    def upload_and_search(contents: bytes) -> None:
+        (page,) = ask("POST", f"/api/uploads?name=query{file.suffix}", contents)
+        assert ask("GET", f"/api/pages/{page['id']}/search")["hits"]
+
+    times = []
+    for turn in range(1, 10):
+        # Bytes after the image change no pixel, and keep the caches from knowing the page.
+        (copy := scratch / f"{turn}{file.suffix}").write_bytes(contents := file.read_bytes() + os.urandom(8))
+        run = Run(Cache(scratch / "query-cache"), jobs=1)
+        times.append([timed(upload_and_search, contents)[0], timed(loaded.encode, [Page("query", copy)], run)[0]])
+    query, encoding = np.median(times, axis=0)
+    return query, encoding

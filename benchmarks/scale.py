@@ -1,4 +1,4 @@
-"""The tables of docs/scale.md: python benchmarks/scale.py ranking | shortlist | accuracy [--development]
+"""The tables of docs/scale.md: python benchmarks/scale.py ranking | shortlist | collection | accuracy [--development]
 
 Generated pages have the writer structure of real ones: each generated writer's four pages score with each other as a
 real writer's do, and strangers scatter as widely as real strangers.
@@ -14,19 +14,21 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 from evidence import ranked_by_search, searcher
-from harness import DATA, pair, print_table, timed
+from harness import COMMAND, DATA, inputs, pair, print_table, query_seconds, seconds, serving, timed
 from robustness import english
 
 import writer_features as wf
 from writer_features.collection import search
+from writer_features.collection.store import DATABASE, Store
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.generated import write_page
 from writer_features.encoding.fisher import unit_length
 from writer_features.pages.page import Page
 from writer_features.retrieval import pools
 from writer_features.retrieval.codes import BITS, CodeIndex, to_codes
-from writer_features.retrieval.fusion import bridge
+from writer_features.retrieval.fusion import Gallery, bridge
 from writer_features.stages.encode import Encoded
 
 SHARED_STYLES = 256  # Directions in which strangers resemble each other.
@@ -103,22 +105,41 @@ def shortlist(_scratch: Path, count: int = 1_000_000) -> Rows:
         queries[rows.start + turn] = vectors[turn].copy()
     index = CodeIndex(codes, places)
     index.shortlist(queries[0], 0, search.SHORTLIST)
-    seconds, exact_finds, kept = [], 0, 0
+    times, exact_finds, kept = [], 0, 0
     for page, query in queries.items():
         asked, matches = (query, places[page], search.SHORTLIST), {page // 4 * 4 + n for n in range(4)} - {page}
         slow, exact = timed(exact_search, codes, places, *asked)
-        index.threads = 1 + len(seconds) % 2
+        index.threads = 1 + len(times) % 2
         fast, ours = timed(index.shortlist, *asked)
-        seconds.append([slow, fast])
+        times.append([slow, fast])
         exact_finds, kept = exact_finds + len(matches & set(exact)), kept + len(matches & set(exact) & set(ours))
     held = sum(array.nbytes for array in (codes, places, index.order, index.planes)) + 8 * count  # With the ids.
     yield ["Bytes a page in memory", round(held / count)]
-    yield ["Exact NumPy search", f"{1000 * np.mean(seconds, axis=0)[0]:.0f} ms"]
+    yield ["Exact NumPy search", f"{1000 * np.mean(times, axis=0)[0]:.0f} ms"]
     for first, cores in enumerate(["one core", "two cores"]):
-        slow, fast = np.mean(seconds[first::2], axis=0)
+        slow, fast = np.mean(times[first::2], axis=0)
         yield [f"The shortlist, on {cores}", f"{1000 * fast:.1f} ms ({slow / fast:.0f}×)"]
     yield ["Same-writer pages that exact search finds", f"{exact_finds} of {3 * len(queries)}"]
     yield ["Of those, the shortlist keeps", f"{kept / exact_finds:.1%}"]
+
+
+def collection(scratch: Path, count: int = 100_000) -> Rows:
+    """Real paragraphs are sought among generated pages."""
+    writers, queries = Writers(), inputs(scratch)["1,000 ICDAR paragraphs"]
+    store = Store.create(scratch / "archive", writers.model, "given")
+    for rows, vectors, places in writers.generate(count, sum(writers.lengths.values()), at_once=1000):
+        names = [f"{number:032}" for number in range(count)[rows]]
+        pages = [Page(name, queries[0], writer=f"w{int(name) // 4}") for name in names]
+        encoded = Encoded(pages, names, vectors[:, :1024], np.empty(0), np.empty(0), {})
+        store.add(encoded, Gallery({"all": vectors}, {"all": 1}, places), 1)
+        if rows.stop in (count // 10, count):
+            with serving(store.folder) as (address, process):
+                query, encoding = query_seconds(address, queries[1], writers.model, scratch)
+                held = psutil.Process(process).memory_info().rss
+            figures = f"{1000 * query:.0f} ms ({query / encoding:.2f}× encoding); {held / 1e6:.0f} MB"
+            yield [f"`serve` with {rows.stop:,} pages: a query; its memory", figures]
+    yield ["`search`, from its start", f"{seconds(*COMMAND, 'search', queries[1], '--collection', store.folder):.1f} s"]
+    yield ["On disk, without images", f"{(store.folder / DATABASE).stat().st_size / count / 1000:.0f} KB a page"]
 
 
 def accuracy(scratch: Path) -> Rows:
@@ -137,5 +158,5 @@ def accuracy(scratch: Path) -> Rows:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        table = {table.__name__: table for table in (ranking, shortlist, accuracy)}[sys.argv[1]]
+        table = {table.__name__: table for table in (ranking, shortlist, collection, accuracy)}[sys.argv[1]]
         print_table(["Measure", "Result"], table(Path(folder)))

@@ -1,92 +1,121 @@
 """Speed beside the peers, as ratios from one run on a quiet machine.
 
 python benchmarks/speed.py pipelines      whole benchmarks against the stock pipeline
-python benchmarks/speed.py surf PYTHON    SURF against OpenCV 3.4.2's, which that Python must have
-python benchmarks/speed.py commands       each command and its API call, on small and large input
+python benchmarks/speed.py encode         pages a second against the stock pipeline's encode_page
+python benchmarks/speed.py parts PYTHON   SURF, Fisher vectors and mixtures. That Python must have OpenCV 3.4.2
 """
 
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 import cv2
-from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, OUT, TOOLS, print_table, seconds
+import numpy as np
+from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, OUT, TOOLS, inputs, manifest, print_table, seconds, timed
+from joblib import Parallel, delayed
+from skimage.feature import fisher_vector as skimage_fisher_vector
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 import writer_features as wf
 from writer_features.descriptors.surf import surf
+from writer_features.encoding.fisher import fisher_vector
+from writer_features.encoding.gmm import Mixture, fit_mixture
 from writer_features.pages.reading import read_pixels
 from writer_features.stages.model import BUILT_IN
 
-
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+Rows = Iterator[list[object]]
+sys.path.append(str(TOOLS))
+stock = import_module("stock_pipeline")
 
 
-def pipelines(scratch: Path) -> Iterator[list[object]]:
+def pipelines(scratch: Path) -> Rows:
     """Each starts from an empty stage cache. Numba's compiled code is kept, as it is after a first run."""
-    seconds(*COMMAND, "demo", "--out", scratch / "demo", "--cache", scratch / "demo")
-    stock = seconds(sys.executable, TOOLS / "stock_pipeline.py", ICDAR_TRAIN, ICDAR_TEST, scratch / "stock")
-    yield ["Stock pipeline", stock, "", ""]
-    for name in ("jain2014", "default"):
-        command = (
-            *COMMAND,
-            "benchmark",
-            DATA / "icdar2013",
-            "--pipeline",
-            name,
-            "--out",
-            OUT / name,
-            "--cache",
-            scratch / name,
+    seconds(*COMMAND, "demo", "--pipeline", "fusion-deep", "--out", scratch / "demo", "--cache", scratch / "demo")
+    theirs = seconds(sys.executable, TOOLS / "stock_pipeline.py", ICDAR_TRAIN, ICDAR_TEST, scratch / "stock")
+    yield ["Stock pipeline", theirs, "", ""]
+    for name in ("default", "jain2014", "fusion-deep"):
+        places = "--out", OUT / name, "--cache", scratch / name
+        first, again = (seconds(*COMMAND, "benchmark", DATA / "icdar2013", "--pipeline", name, *places) for _ in "12")
+        yield [f"`{name}`", first, f"{theirs / first:.1f}×", again]
+
+
+def stock_codebook() -> tuple[np.ndarray, PCA, GaussianMixture]:
+    """As the stock pipeline fits it, on fewer pages."""
+    sample = np.vstack([stock.root_sift(file) for file in sorted(ICDAR_TRAIN.iterdir())[::40]])
+    pca = PCA(64, random_state=0).fit(sample)
+    mixture = GaussianMixture(64, covariance_type="diag", init_params="k-means++", reg_covar=1e-4, random_state=0)
+    return pca.transform(sample), pca, mixture.fit(pca.transform(sample))
+
+
+def encode(scratch: Path) -> Rows:
+    """The stock function runs on workers that are warm. Our command starts cold, and the API has run before."""
+    (_, pca, mixture), parallel, sets = stock_codebook(), Parallel(-1), inputs(scratch)
+    sets["100 ICDAR paragraphs"] = sets["1,000 ICDAR paragraphs"][::10]
+    for number, (name, files) in enumerate(sets.items()):
+        data, caches = manifest(files, scratch), [scratch / f"cache-{number}-{turn}" for turn in range(4)]
+        timed_files = files[:: len(files) // 60 + 1]  # It takes the same for every page, and minutes for them all.
+        parallel(delayed(stock.encode_page)(file, pca, mixture) for file in sets["100 ICDAR paragraphs"][:4])
+        theirs = (
+            len(timed_files) / timed(parallel, (delayed(stock.encode_page)(f, pca, mixture) for f in timed_files))[0]
         )
-        first, again = seconds(*command), seconds(*command)
-        yield [f"`{name}`", first, f"{stock / first:.1f}×", f"{again:.1f} s ({again / first:.0%})"]
+        command = seconds(
+            *COMMAND, "encode", data, "--model", BUILT_IN, "--out", scratch / "v.npz", "--cache", caches[0]
+        )
+        wf.encode(manifest(sets["100 ICDAR paragraphs"][:8], scratch), BUILT_IN, cache=caches[1])
+        api, alone = (timed(wf.encode, data, BUILT_IN, cache=caches[1 + jobs], jobs=jobs)[0] for jobs in (2, 1))
+        rates = (f"{len(files) / taken:.1f} ({len(files) / taken / theirs:.1f}×)" for taken in (command, api))
+        yield [name, f"{theirs:.2f}", *rates, f"{alone / api:.2f}×"]
 
 
-def against_opencv(python: str) -> Iterator[list[object]]:
+def parts(python: str) -> Rows:
+    """On one core."""
+
+    def row(name: str, peer: str, theirs: float, ours: float) -> list[object]:
+        return [name, peer, 1000 * theirs, 1000 * ours, f"{theirs / ours:.0f}×"]
+
     cv2.setNumThreads(1)
-    for name, files in {
-        "ICDAR 2013": sorted(ICDAR_TRAIN.iterdir())[::40],
-        "IAM": sorted(DATA.glob("iam-subset/forms/*"))[::200],
-    }.items():
+    threadpool_limits(1)
+    sets = {
+        "paragraph": sorted(ICDAR_TRAIN.iterdir())[::40],
+        "IAM page": sorted(DATA.glob("iam-subset/forms/*"))[::200],
+    }
+    for name, files in sets.items():
         theirs = float(subprocess.check_output([python, Path(__file__).with_name("opencv_surf.py"), "time", *files]))
         pages = [read_pixels(file) for file in files]
         surf(pages[0])
-        ours = sum(timed(partial(surf, page)) for page in pages) / len(pages)
-        yield [name, round(1000 * theirs), round(1000 * ours), f"{theirs / ours:.0f}×"]
+        yield row(f"SURF, one {name}", "OpenCV 3.4.2", theirs, np.mean([timed(surf, page)[0] for page in pages]))
 
-
-def commands(scratch: Path) -> Iterator[list[object]]:
-    """The API runs in a process that is warm. Every stage cache is empty."""
-    model = BUILT_IN
-    wf.encode(ICDAR_TRAIN / "027_1.tif", model, cache=scratch / "warm")
-    inputs = {
-        "1 paragraph": ICDAR_TEST / "001_1.tif",
-        "3 manuscript pages of 26 MP": DATA / "manuscripts" / "bnf-lat-17903",
-        "380 paragraphs": DATA / "khatt-paragraphs" / "test",
-    }
-    for number, (name, data) in enumerate(inputs.items()):
-        shell, python = scratch / f"shell{number}", scratch / f"python{number}"
-        yield [
-            name,
-            seconds(*COMMAND, "encode", data, "--model", model, "--out", scratch / "v.npz", "--cache", shell),
-            timed(partial(wf.encode, data, model, cache=python)),
-            seconds(*COMMAND, "binarize", data, "--out", shell),
-            timed(partial(wf.binarize, data, python)),
-        ]
+    sample, _, fitted = stock_codebook()
+    mixture = Mixture(fitted.weights_, fitted.means_, fitted.covariances_)
+    for count in (500, 20_000):
+        theirs, vlfeat, ours = (
+            min(timed(work, sample[:count], codebook, **options)[0] for _ in range(3))
+            for work, codebook, options in [
+                (skimage_fisher_vector, fitted, {"improved": True}),
+                (fisher_vector, mixture, {"backend": "cyvlfeat"}),
+                (fisher_vector, mixture, {}),
+            ]
+        )
+        yield row(f"Fisher vector of {count:,} descriptors", "scikit-image", theirs, ours)
+        yield row(f"Fisher vector of {count:,} descriptors", "cyvlfeat", vlfeat, ours)
+    theirs = timed(fitted.set_params(max_iter=30, tol=0).fit, sample[:20_000])[0]
+    yield row(
+        "Mixture, 30 rounds on 20,000", "scikit-learn", theirs, timed(fit_mixture, sample[:20_000], tolerance=0)[0]
+    )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        if sys.argv[1] == "surf":
-            print_table(["ms a page", "OpenCV 3.4.2", "Ours", "Ratio"], against_opencv(sys.argv[2]))
-        elif sys.argv[1] == "commands":
-            print_table(["Seconds", "`encode`", "`wf.encode`", "`binarize`", "`wf.binarize`"], commands(Path(folder)))
+        if sys.argv[1] == "parts":
+            print_table(["ms", "Peer", "Theirs", "Ours", "Faster"], parts(sys.argv[2]))
+        elif sys.argv[1] == "encode":
+            print_table(
+                ["Pages a second", "Stock", "`encode`", "`wf.encode`", "Two cores over one"], encode(Path(folder))
+            )
         else:
             print_table(["ICDAR 2013, with fitting", "Seconds", "Faster", "Run again"], pipelines(Path(folder)))

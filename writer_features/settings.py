@@ -15,7 +15,10 @@ File = Annotated[str, AfterValidator(lambda name: str(Path(name).expanduser().ab
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    # Defaults are validated too, or 100 and a stored 100.0 would have different cache keys and compiled kernels.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, validate_default=True
+    )
 
 
 class Preparation(Section):
@@ -170,8 +173,8 @@ class UnetTraining(Schedule):
 
 
 class OutlineTraining(Schedule):
-    epochs: Count = 8
-    steps: Count = 1000
+    epochs: Count = 4
+    steps: Count = 2000
     rate: Positive = 4e-3
     weight_decay: float = Field(default=1e-5, ge=0)
     decay: Literal["plateau", "cosine"] = "cosine"

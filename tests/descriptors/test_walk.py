@@ -1,24 +1,30 @@
 import cv2
 import numpy as np
+import pytest
 
 from writer_features.datasets.generated import write_page
 from writer_features.descriptors import walk as walking
 from writer_features.descriptors.contours import trace
-from writer_features.descriptors.walk import PATH, REACH, STEP, STRIDE, upright_frame, walk
+from writer_features.descriptors.walk import PATH, REACH, STEP, STRIDE, TURNING, upright_frame, walk
 
 
-def ring(shear=0.0):
-    disc = cv2.circle(np.zeros((200, 400), np.uint8), (150, 100), 60, 255, -1)
+def ring(shear=0.0, radius=60):
+    disc = cv2.circle(np.zeros((200, 400), np.uint8), (150, 100), radius, 255, -1)
     return trace(cv2.warpAffine(disc, np.float32([[1, shear, 0], [0, 1, 0]]), (400, 200), flags=cv2.INTER_NEAREST))
 
 
 def test_the_walk_round_a_disc_turns_evenly():
     walked = walk(ring())
-    assert abs(len(walked.stops) - 2 * np.pi * 60 / (STEP * STRIDE)) < 2
+    assert len(walked.stops) == round(2 * np.pi * 30 / (STEP * STRIDE))  # No page is made less than half its size.
     radii = walked.positions - [150, 100]
     np.testing.assert_allclose(np.hypot(*radii.T), 60, atol=1)
     along = walked.channels[walked.stops, STRIDE : STRIDE + 2]  # The step at the stop itself.
     assert np.abs((along * radii).sum(axis=1) / 60).max() < 0.25
+
+
+@pytest.mark.parametrize("radius", [6, 10, 15])
+def test_discs_are_resized_until_they_bend_alike(radius):
+    assert len(walk(ring(radius=radius)).stops) == round(2 * np.pi / TURNING / (STEP * STRIDE))
 
 
 def test_repeats_close_each_outline():

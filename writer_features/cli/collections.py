@@ -20,7 +20,7 @@ app.add_typer(upkeep, name="collection")
 Folder = Annotated[Path, Option("--collection", metavar="DIR", help="The collection's folder.", show_default=False)]
 OwnModel = Annotated[Path | None, Option("--model", metavar="MODEL", help="A file from `fit`.")]
 Names = Annotated[
-    list[str], Argument(metavar="PAGE...", help="Names, as `search` and `collection info --pages` print them.")
+    list[str], Argument(metavar="PAGE", help="Names, as `search` and `collection info --pages` print them.")
 ]
 
 
@@ -44,7 +44,7 @@ def index(
 @app.command()
 @with_shared_options
 def search(
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Images, PDFs or folders. FILE#N is one page.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGE", help="Images, PDFs or folders. FILE#N is one page.")],
     collection: Folder,
     top: Annotated[int, Option(metavar="N", help="Hits for each query.")] = 10,
     region: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Only this part, in pixels.")] = None,
@@ -85,7 +85,7 @@ def search(
 @with_shared_options
 def compare(
     questioned: Annotated[Path, Argument(metavar="A", help="The questioned page. FILE#N is one page of a file.")],
-    known: Annotated[list[Path], Argument(metavar="B...", help="Known samples of one writer: images or folders.")],
+    known: Annotated[list[Path], Argument(metavar="B", help="Known samples of one writer: images or folders.")],
     model: OwnModel = None,
     out: Annotated[Path | None, Option(metavar="FILE.html", help="Write a printable report.")] = None,
     json: Json = False,

@@ -22,7 +22,7 @@ app.add_typer(train, name="train")
 @train.command()
 @with_shared_options
 def unet(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Folders of images, each with its `name_gt.png`.")],
+    data: Annotated[list[Path], Argument(metavar="DATA", help="Folders of images, each with its `name_gt.png`.")],
     out: OutFolder,
     json: Json = False,
     **options: Any,
@@ -34,7 +34,7 @@ def unet(
 @train.command()
 @with_shared_options
 def writer(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Pages, as `benchmark` takes them.")],
+    data: Annotated[list[Path], Argument(metavar="DATA", help="Pages, as `benchmark` takes them.")],
     out: OutFolder,
     labels: Labels = "auto",
     json: Json = False,

@@ -10,7 +10,7 @@ from writer_features.deep.device import choose_device, infer, place
 from writer_features.deep.storage import read_tensors
 from writer_features.descriptors.contours import Contours
 from writer_features.descriptors.features import LocalFeatures
-from writer_features.descriptors.walk import CHANNELS, PATH, REACH, WINDOWS, walk
+from writer_features.descriptors.walk import CHANNELS, PATH, REACH, WINDOW, walk
 
 HIDDEN, LENGTH = 192, 64
 
@@ -20,7 +20,7 @@ class OutlineNetwork(nn.Module):
 
     >>> import torch
     >>> OutlineNetwork()(torch.zeros(2, CHANNELS, 1, 30)).shape
-    torch.Size([2, 64, 1, 20])
+    torch.Size([2, 64, 1, 26])
     """
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ def activations(contours: Contours, weights: Path, device: str) -> LocalFeatures
     """A unit descriptor for each stop of the walk."""
     walked, network = walk(contours), _ready(weights, device, weights.stat().st_mtime_ns)
     descriptors = describe_stops(network, walked.channels, walked.stops)
-    return LocalFeatures(walked.positions, descriptors, np.full(len(descriptors), max(WINDOWS)))
+    return LocalFeatures(walked.positions, descriptors, np.full(len(descriptors), WINDOW))
 
 
 def describe_stops(network: nn.Module, channels: np.ndarray, stops: np.ndarray) -> np.ndarray:

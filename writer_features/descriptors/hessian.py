@@ -24,6 +24,7 @@ def _search_octave(integral: np.ndarray, step: int, threshold: float) -> np.ndar
     rows, columns = (integral.shape[0] - 1) // step, (integral.shape[1] - 1) // step
     responses = np.zeros((3, LAYERS, columns), np.float32)
     strips = np.empty((3, integral.shape[1]), np.int32)
+    peaks = np.zeros(columns // 8 + 1, np.uint64)
     candidates = np.empty(columns, np.int64)
     found = []
     for row in range(rows):
@@ -35,7 +36,7 @@ def _search_octave(integral: np.ndarray, step: int, threshold: float) -> np.ndar
             margin = (size + 6 * step) // 2 // step + 1
             if not margin <= row - 1 < rows - margin:
                 continue
-            count = _row_peaks(middle[layer], margin, np.float32(threshold), candidates)
+            count = _row_peaks(above[layer], middle[layer], below[layer], margin, threshold, peaks, candidates)
             for column in candidates[:count]:
                 if not _is_maximum(above, middle, below, layer, column):
                     continue
@@ -92,13 +93,20 @@ def _combine(out: np.ndarray, integral: np.ndarray, top: int, bottom: int, upper
 
 
 @njit(cache=True, fastmath=True)
-def _row_peaks(responses: np.ndarray, margin: int, threshold: float, out: np.ndarray) -> int:
-    count = 0
-    before, here, after = responses[margin - 1 :], responses[margin:], responses[margin + 1 :]
-    for x in range(len(responses) - 2 * margin):
-        if here[x] > threshold and (here[x] > before[x]) & (here[x] > after[x]):
-            out[count] = x + margin
-            count += 1
+def _row_peaks(
+    above: np.ndarray, row: np.ndarray, below: np.ndarray, margin: int, least: float, peaks: np.ndarray, out: np.ndarray
+) -> int:
+    """The columns that top their four neighbours. All are tested without a branch, and read out eight at a time."""
+    flags, inside, count = peaks.view(np.bool_), max(len(row) - 2 * margin, 0), 0
+    left, here, right, up, down = row[margin - 1 :], row[margin:], row[margin + 1 :], above[margin:], below[margin:]
+    for x in range(inside):
+        flags[x] = here[x] > max(max(left[x], right[x]), max(up[x], down[x]), np.float32(least))
+    flags[inside:] = False
+    for word in range(len(peaks)):
+        if peaks[word]:
+            for x in range(8 * word, 8 * word + 8):
+                out[count] = x + margin
+                count += flags[x]
     return count
 
 

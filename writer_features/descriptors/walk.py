@@ -1,6 +1,6 @@
-"""A walk in even steps round each outline, once the page's slant and narrowness are taken out.
+"""A walk in even steps round each outline, once the page's slant, narrowness and roundness are taken out.
 
-Those two decide much of every other descriptor. Without them, what else sets a hand apart comes to the fore.
+Those decide much of every other descriptor. Without them, what else sets a hand apart comes to the fore.
 """
 
 from dataclasses import dataclass
@@ -13,10 +13,11 @@ from writer_features.descriptors.contours import Contours, normal_directions
 from writer_features.descriptors.dense_contour import describe_windows
 
 STEP, STRIDE = 1.5, 4  # Pixels a step, and steps from one stop to the next.
-REACH = 5  # Stops that are repeated before and after each outline, which closes it for a convolution.
-WINDOWS = 28, 56  # Sides, in pixels.
-PATH = 2 * STRIDE  # The first channels: x and y of each step's direction. The windows' histograms follow.
-CHANNELS = PATH + len(WINDOWS) * LENGTH
+REACH = 2  # Stops that are repeated before and after each outline, which closes it for a convolution.
+WINDOW = 20  # Pixels. A wider view, like a longer reach, sees whole letters, and pages of one text grow alike.
+TURNING = 0.115  # Radians a pixel, on average, to which a page is resized.
+PATH = 2 * STRIDE  # The first channels: x and y of each step's direction. The window's histogram follows.
+CHANNELS = PATH + LENGTH
 MOST_POINTS = 160_000  # Of the outlines of a page. Beyond, some outlines are passed over.
 
 
@@ -24,7 +25,7 @@ MOST_POINTS = 160_000  # Of the outlines of a page. Beyond, some outlines are pa
 class Walk:
     """All outlines end to end, each with its repeated stops."""
 
-    channels: np.ndarray  # (length, CHANNELS) float32. A repeat has only its path.
+    channels: np.ndarray  # (length, CHANNELS) float32.
     stops: np.ndarray  # (n,) the rows that are no repeats
     positions: np.ndarray  # (n, 2) x and y of those on the page
 
@@ -40,14 +41,17 @@ def upright_frame(contours: Contours) -> np.ndarray:
 
 
 def walk(contours: Contours) -> Walk:
-    """At each stop: the directions of the next steps, and the contour gradients in two windows around it.
+    """At each stop: the directions of the next steps, and the contour gradients in a window around it.
 
     >>> from writer_features.descriptors.contours import trace
-    >>> walked = walk(trace(np.pad(np.full((32, 32), 255, np.uint8), 5)))
+    >>> import cv2
+    >>> walked = walk(trace(cv2.circle(np.zeros((30, 30), np.uint8), (15, 15), 10, 255, -1)))
     >>> len(walked.stops), walked.channels.shape
-    (20, (30, 264))
+    (9, (13, 136))
     """
     frame = upright_frame(contours)
+    _, along, _ = _even_steps(contours.points @ frame.T, contours.starts)
+    frame *= np.clip(_turning(along) / TURNING, 0.5, 2)
     points, along, counts = _even_steps(contours.points @ frame.T, contours.starts)
     corner = points.min(axis=0)
     firsts = np.cumsum(counts) - counts
@@ -56,16 +60,17 @@ def walk(contours: Contours) -> Walk:
     own = np.repeat(np.arange(len(counts)), lengths)
     offsets = np.arange(len(own)) - (np.cumsum(lengths) - lengths)[own] - REACH
     visited, stops = firsts[own] + offsets % counts[own], np.flatnonzero((offsets >= 0) & (offsets < counts[own]))
-    centres = points[STRIDE // 2 :: STRIDE][visited[stops]]
-    votes = points - corner, normal_directions(along.T)
-    channels = np.zeros((len(visited), CHANNELS), np.float32)
-    channels[:, :PATH] = along.reshape(-1, PATH)[visited]
-    for first, side in zip(range(PATH, CHANNELS, LENGTH), WINDOWS, strict=True):
-        histograms = describe_windows(*votes, centres - corner, side)
-        histograms *= 7  # Centred roughly, and varying about as much as the path does.
-        histograms -= 0.35
-        channels[stops, first : first + LENGTH] = histograms
-    return Walk(channels, stops, centres @ np.linalg.inv(frame).T)
+    centres = points[STRIDE // 2 :: STRIDE][visited]
+    windows = describe_windows(points - corner, normal_directions(along.T), centres - corner, WINDOW)
+    # The histograms are roughly centred, and vary about as much as the path does.
+    channels = np.hstack([along.reshape(-1, PATH)[visited], 6 * windows - 0.3])
+    return Walk(channels, stops, centres[stops] @ np.linalg.inv(frame).T)
+
+
+def _turning(along: np.ndarray) -> float:
+    """The mean bend in radians a pixel, over three steps, which passes over the pixel staircase."""
+    directions = along.view(np.complex64)[:, 0]
+    return float(np.abs(np.angle(directions[3:] * directions[:-3].conj())).mean()) / (3 * STEP)
 
 
 @njit(cache=True, fastmath=True)

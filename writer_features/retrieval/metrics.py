@@ -6,8 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from numba import njit
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 ScoreRows = Callable[[slice], np.ndarray]
 """The similarities of some pages to all pages, so that no N × N matrix need exist."""
@@ -29,8 +27,10 @@ def number_labels(labels: Sequence[str | None]) -> np.ndarray:
 
 def components(pairs: np.ndarray, count: int) -> np.ndarray:
     """A number for each of `count` pages, which is equal for those that (n, 2) pairs link, however indirectly."""
+    from scipy.sparse import coo_array, csgraph
+
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1].astype(np.int64)
+    return csgraph.connected_components(links, directed=False)[1].astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import platform
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
@@ -31,6 +32,7 @@ PATIENCE = 10  # Seconds, for a scheduler to answer and for its first worker to 
 
 def in_this_process(calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
     threads = cv2.getNumThreads()
+    _keep_freed_memory()
     cv2.setNumThreads(1)
     try:
         with threadpool_limits(1):
@@ -40,6 +42,8 @@ def in_this_process(calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
 
 
 def in_processes(calls: Iterable[Callable[[], Output]], jobs: int) -> Iterator[Output]:
+    # joblib renews a worker that has grown, as by importing torch, and no call is lost by that.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with parallel_config("loky", inner_max_num_threads=1, initializer=_start_process):
         parallel = Parallel(jobs, return_as="generator", max_nbytes=None)
     try:
@@ -108,7 +112,11 @@ def _as_remote(call: Callable[[], Output], files: Mapping[Path, str], code: str)
 def _use_one_thread() -> None:
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    # Having freed one large block, glibc keeps smaller ones for reuse, and does not fault each page's in anew.
+    _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """Having freed one large block, glibc keeps smaller ones for reuse, and does not fault each page's in anew."""
     np.empty(30 * 2**20, np.uint8)
 
 

@@ -24,7 +24,7 @@ from writer_features.stages.run import Run
 from writer_features.training.loop import Batch, Task, hold_out
 
 MOST_PAGES = 2000
-MOST_STOPS = 4_000_000  # Of all pages and copies together, at 528 bytes each.
+MOST_STOPS = 6_000_000  # Of all pages and copies together, at 272 bytes each.
 SHAPE = 3  # The weight of the reconstruction. Naming writers alone forgets what would serve for new ones.
 SPAN = 2 * REACH + 1
 

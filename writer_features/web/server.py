@@ -21,5 +21,7 @@ def serve(collection: Path, port: int, announce: Callable[[str], None], **option
         except OSError as error:
             raise SettingsError(f"Port {port} cannot be used: is it taken? Choose another with --port.") from error
         with listener:
+            # Else the end of each reply waits 40 ms for an acknowledgement.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             announce(f"http://127.0.0.1:{listener.getsockname()[1]}/")
             uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
