@@ -101,11 +101,12 @@ def query_seconds(address: str, file: Path, model: Path | wf.Model, scratch: Pat
         (page,) = ask("POST", f"/api/uploads?name=query{file.suffix}", contents)
         assert ask("GET", f"/api/pages/{page['id']}/search")["hits"]
 
-    times = []
-    for turn in range(1, 10):
-        # Bytes after the image change no pixel, and keep the caches from knowing the page.
-        (copy := scratch / f"{turn}{file.suffix}").write_bytes(contents := file.read_bytes() + os.urandom(8))
-        run = Run(Cache(scratch / "query-cache"), jobs=1)
-        times.append([timed(upload_and_search, contents)[0], timed(loaded.encode, [Page("query", copy)], run)[0]])
-    query, encoding = np.median(times, axis=0)
-    return query, encoding
+    # Bytes after the image change no pixel, and keep the caches from knowing the page.
+    copies = [scratch / f"{turn}{file.suffix}" for turn in range(15)]
+    for copy in copies:
+        copy.write_bytes(file.read_bytes() + os.urandom(8))
+    # One after the other, since the threads of either side spin on for a while, and would slow the other.
+    queries = [timed(upload_and_search, copy.read_bytes())[0] for copy in copies]
+    run = Run(Cache(scratch / "query-cache"), jobs=1)
+    encodings = [timed(loaded.encode, [Page("query", copy)], run)[0] for copy in copies]
+    return float(np.median(queries)), float(np.median(encodings))

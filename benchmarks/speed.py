@@ -8,6 +8,7 @@ python benchmarks/speed.py parts PYTHON   SURF, Fisher vectors and mixtures. Tha
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +19,7 @@ from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, OUT, TOOLS, inputs, 
 from joblib import Parallel, delayed
 from skimage.feature import fisher_vector as skimage_fisher_vector
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
@@ -56,8 +58,9 @@ def encode(scratch: Path) -> Rows:
     """The stock function runs on workers that are warm. Our command starts cold, and the API has run before."""
     (_, pca, mixture), parallel, sets = stock_codebook(), Parallel(-1), inputs(scratch)
     sets["100 ICDAR paragraphs"] = sets["1,000 ICDAR paragraphs"][::10]
+    warm_up = manifest(sets["100 ICDAR paragraphs"][:8], scratch)
     for number, (name, files) in enumerate(sets.items()):
-        data, caches = manifest(files, scratch), [scratch / f"cache-{number}-{turn}" for turn in range(4)]
+        data, caches = manifest(files, scratch), [scratch / f"cache-{number}-{jobs}" for jobs in range(3)]
         timed_files = files[:: len(files) // 60 + 1]  # It takes the same for every page, and minutes for them all.
         parallel(delayed(stock.encode_page)(file, pca, mixture) for file in sets["100 ICDAR paragraphs"][:4])
         theirs = (
@@ -66,8 +69,9 @@ def encode(scratch: Path) -> Rows:
         command = seconds(
             *COMMAND, "encode", data, "--model", BUILT_IN, "--out", scratch / "v.npz", "--cache", caches[0]
         )
-        wf.encode(manifest(sets["100 ICDAR paragraphs"][:8], scratch), BUILT_IN, cache=caches[1])
-        api, alone = (timed(wf.encode, data, BUILT_IN, cache=caches[1 + jobs], jobs=jobs)[0] for jobs in (2, 1))
+        for jobs in (1, 2):
+            wf.encode(warm_up, BUILT_IN, cache=scratch / f"warm-{number}-{jobs}", jobs=jobs)
+        api, alone = (timed(wf.encode, data, BUILT_IN, cache=caches[jobs], jobs=jobs)[0] for jobs in (2, 1))
         rates = (f"{len(files) / taken:.1f} ({len(files) / taken / theirs:.1f}×)" for taken in (command, api))
         yield [name, f"{theirs:.2f}", *rates, f"{alone / api:.2f}×"]
 
@@ -76,7 +80,7 @@ def parts(python: str) -> Rows:
     """On one core."""
 
     def row(name: str, peer: str, theirs: float, ours: float) -> list[object]:
-        return [name, peer, 1000 * theirs, 1000 * ours, f"{theirs / ours:.0f}×"]
+        return [name, peer, 1000 * theirs, 1000 * ours, f"{theirs / ours:.1f}×"]
 
     cv2.setNumThreads(1)
     threadpool_limits(1)
@@ -103,6 +107,7 @@ def parts(python: str) -> Rows:
         )
         yield row(f"Fisher vector of {count:,} descriptors", "scikit-image", theirs, ours)
         yield row(f"Fisher vector of {count:,} descriptors", "cyvlfeat", vlfeat, ours)
+    warnings.simplefilter("ignore", ConvergenceWarning)  # Both are held to 30 rounds.
     theirs = timed(fitted.set_params(max_iter=30, tol=0).fit, sample[:20_000])[0]
     yield row(
         "Mixture, 30 rounds on 20,000", "scikit-learn", theirs, timed(fit_mixture, sample[:20_000], tolerance=0)[0]

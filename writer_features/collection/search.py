@@ -20,7 +20,7 @@ from writer_features.stages.run import Run
 from writer_features.stages.setup import Options, start_with_model
 
 BACKGROUND = 1000  # Pages whose vectors are in memory. Of all others, only the codes are.
-SHORTLIST = 200  # Of those others, whose vectors are read for a query.
+SHORTLIST = 100  # Of those others, whose vectors are read for a query.
 FEWEST_TO_JUDGE = 15  # Pages, below which nothing is known of how unrelated ones score.
 
 Region = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels

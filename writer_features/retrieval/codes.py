@@ -14,8 +14,8 @@ from writer_features.retrieval.fusion import bridge
 
 BITS = 7680  # The index holds each code twice, in under 2 KB.
 TERMS = 4  # Entries of a vector that make one bit, at the least.
-SCREENED = 480  # Bits that are read of every code. A multiple of 8, below 2 ** LEVELS.
-CHECKED = 10_000  # Codes that are then read whole.
+SCREENED = 360  # Bits that are read of every code. A multiple of 8, below 2 ** LEVELS.
+CHECKED = 8000  # Codes that are then read whole.
 MOST_THREADS = 4  # More would only wait for the memory.
 LEVELS = 9
 TILE = 4096  # Pages, which take 64 words of each plane.
@@ -43,6 +43,7 @@ class CodeIndex:
 
     def __init__(self, codes: np.ndarray, places: np.ndarray, *, threads: int = 1) -> None:
         self.codes, self.places, self.threads = codes, places, min(threads, MOST_THREADS)
+        self.helpers = ThreadPoolExecutor(MOST_THREADS - 1)
         self.order = np.argsort(places, kind="stable").astype(np.int32)  # Of the pages in the planes.
         self.planes = np.empty((BITS, -(-len(codes) // TILE) * 64), np.uint64)
         self._in_parts(_transpose, self.planes.shape[1], codes.view(np.uint64), self.order, self.planes)
@@ -62,8 +63,9 @@ class CodeIndex:
         surest = np.argpartition(-np.abs(projected), SCREENED)[:SCREENED]
         bridges = bridge(self.places[self.order[::BAND]], np.array(place))
         leads = self._leads(surest, projected[surest] > 0)[: len(bridges)]
-        sample = leads[:, :: max(1, count // 250)] * bridges
-        cut = np.quantile(sample, 1 - count / leads.size, method="lower")
+        sample = (leads[:, :: max(1, count // 250)] * bridges).ravel()
+        above = -(-count * len(sample) // leads.size)
+        cut = np.partition(sample, -above)[-above]
         passed = np.flatnonzero(leads >= np.round(cut / bridges).astype(np.int16))
         return np.sort(self.order[passed[passed < len(self.order)]])
 
@@ -75,8 +77,9 @@ class CodeIndex:
 
     def _in_parts(self, kernel: Callable[..., None], count: int, *arrays: np.ndarray) -> None:
         ends = np.linspace(0, count, self.threads + 1, dtype=int)
-        with ThreadPoolExecutor(self.threads) as pool:
-            list(pool.map(partial(kernel, *arrays), ends[:-1], ends[1:]))
+        others = self.helpers.map(partial(kernel, *arrays), ends[1:-1], ends[2:])
+        kernel(*arrays, ends[0], ends[1])
+        list(others)
 
 
 @cache
