@@ -1,14 +1,16 @@
-"""The outline network in the fusion: python benchmarks/outline.py scores | training
+"""The outline network in the fusion: python benchmarks/outline.py scores | training | speed
 
 `training` asks what the training is worth, on development data alone.
 """
 
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from accuracy import ICDAR, SETS, by_regime
-from harness import DATA, OUT, pair, print_table
+from harness import DATA, OUT, inputs, manifest, pair, print_table, timed
 from robustness import conditions, english, rescanned
 
 import writer_features as wf
@@ -52,6 +54,23 @@ def training() -> Iterator[list[str]]:
         yield [name, *figures(test, train, {"outline.weights": str(weights)})]
 
 
+def speed(scratch: Path) -> Iterator[list[object]]:
+    """On one core, from an empty cache, in a process that is warm."""
+    models, sets = [wf.fit(ICDAR, pipeline=name) for name in ("default", "fusion-deep")], inputs(scratch)
+    for number, (name, files) in enumerate(sets.items()):
+        data, count = manifest(files[:100], scratch), len(files[:100])
+        default, deep = (
+            1000 * timed(wf.encode, data, model, cache=tempfile.mkdtemp(dir=scratch), jobs=1)[0] / count
+            for model in models
+        )
+        if number:  # The single line only warms up.
+            yield [name.split(maxsplit=1)[1], default, deep, f"{deep / default:.2f}×"]
+
+
 if __name__ == "__main__":
-    headings = ["O, cosine", "O, strict", "`default`, strict", "With O", "`default`, final", "With O"]
-    print_table(["Top-1 / mAP", *headings], {"scores": scores, "training": training}[sys.argv[1]]())
+    if sys.argv[1] == "speed":
+        with tempfile.TemporaryDirectory() as folder:
+            print_table(["ms a page", "`default`", "`fusion-deep`", "Ratio"], speed(Path(folder)))
+    else:
+        headings = ["O, cosine", "O, strict", "`default`, strict", "With O", "`default`, final", "With O"]
+        print_table(["Top-1 / mAP", *headings], {"scores": scores, "training": training}[sys.argv[1]]())
