@@ -7,10 +7,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
-from accuracy import ICDAR, SETS, by_regime
-from harness import DATA, OUT, inputs, manifest, pair, print_table, timed
+import numpy as np
+from accuracy import DEFAULT_SOURCES, ICDAR, SETS, by_regime
+from harness import DATA, inputs, manifest, pair, print_table, timed
 from robustness import conditions, english, rescanned
 
 import writer_features as wf
@@ -19,9 +21,9 @@ from writer_features.stages.setup import start
 from writer_features.training.writer import train_writer
 
 
-def figures(data: Dataset, train: Dataset, overrides: dict | None = None) -> list[str]:
+def figures(data: Dataset, train: Dataset) -> list[str]:
     deep, default, alone = (
-        wf.benchmark(data, train=train, pipeline=name, overrides=(overrides or {}) | sources).tables[-1]
+        wf.benchmark(data, train=train, pipeline=name, overrides=sources).tables[-1]
         for name, sources in [("fusion-deep", {}), ("default", {}), ("fusion-deep", {"sources": ["outline"]})]
     )
     cosine = next(row.scores for row in deep.rows if row.method == "O")
@@ -40,18 +42,34 @@ def scores() -> Iterator[list[str]]:
         yield [name, *figures(wf.load_dataset(data, protocol="all"), icdar)]
 
 
-def training() -> Iterator[list[str]]:
-    """Half of ICDAR 2013's training writers train and fit, and the other half are scored."""
-    pages = wf.load_dataset(ICDAR).train
-    train, test = Dataset("Fitted", pages[:200]), Dataset("Scored", pages[200:])
-    unlabelled = [replace(page, writer=None) for page in train.pages]
+def across_texts(weights: Path) -> list[str]:
+    """Fit on two texts of 50 writers, and match the other 50 between the other English and Greek text, eight ways."""
+    pages, found = wf.load_dataset(ICDAR).train, []
+    for first, texts in product((0, 200), product("12", "34")):
+        halves = pages[first : first + 200], pages[200 - first : 400 - first]
+        train, test = (
+            Dataset("Half", [page for page in half if (Path(page.name).stem[-1] in texts) == fitted])
+            for half, fitted in zip(halves, (True, False), strict=True)
+        )
+        options = {"train": train, "pipeline": "fusion-deep", "strict": True}
+        tables = (
+            wf.benchmark(test, overrides={"outline.weights": str(weights)} | sources, **options).tables[-1]
+            for sources in ({}, {"sources": ["outline"]}, {"sources": DEFAULT_SOURCES})
+        )
+        found.append([table.final.scores["map"] for table in tables])
+    return [f"{mean:.1f}" for mean in np.mean(found, axis=0)]
+
+
+def training(scratch: Path) -> Iterator[list[object]]:
+    sets = [wf.load_dataset(DATA / name, protocol="all").pages for name in ("iam-subset", "khatt-paragraphs/train")]
+    unlabelled = [[replace(page, writer=None) for page in pages] for pages in sets]
     for name, taught, schedule in [
         ("Random weights", unlabelled, {"epochs": 1, "steps": 50, "rate": 1e-12}),
-        ("Trained without labels", unlabelled, {"epochs": 2}),
-        ("Trained with labels", train.pages, {"epochs": 2}),
+        ("Trained without labels", unlabelled, {}),
+        ("Trained with labels", sets, {}),
     ]:
-        weights = train_writer([taught], OUT / name, *start({"overrides": {"train.outline": schedule}})).weights
-        yield [name, *figures(test, train, {"outline.weights": str(weights)})]
+        taken, trained = timed(train_writer, taught, scratch / name, *start({"overrides": {"train.outline": schedule}}))
+        yield [name, round(taken), *across_texts(trained.weights)]
 
 
 def speed(scratch: Path) -> Iterator[list[object]]:
@@ -68,9 +86,11 @@ def speed(scratch: Path) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "speed":
-        with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
+        if sys.argv[1] == "speed":
             print_table(["ms a page", "`default`", "`fusion-deep`", "Ratio"], speed(Path(folder)))
-    else:
-        headings = ["O, cosine", "O, strict", "`default`, strict", "With O", "`default`, final", "With O"]
-        print_table(["Top-1 / mAP", *headings], {"scores": scores, "training": training}[sys.argv[1]]())
+        elif sys.argv[1] == "training":
+            print_table(["Strict mAP", "Seconds", "`fusion-deep`", "O alone", "`default`"], training(Path(folder)))
+        else:
+            headings = ["O, cosine", "O, strict", "`default`, strict", "With O", "`default`, final", "With O"]
+            print_table(["Top-1 / mAP", *headings], scores())

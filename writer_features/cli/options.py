@@ -21,7 +21,7 @@ OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to w
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Labels = Annotated[
     Literal["auto", "folders", "names", "none"],
-    Option(help="Where a plain folder's writers stand: `writer/page.png` or names like `017_2.tif`."),
+    Option(help="Where a plain folder's writers stand: folders (`ann/a.png`), names (`017_2.tif`), or none."),
 ]
 Pipeline = Annotated[
     str | None, Option(metavar="NAME_OR_FILE", help="A recipe such as jain2014, or a YAML file.", rich_help_panel=PANEL)
