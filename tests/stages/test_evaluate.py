@@ -54,6 +54,7 @@ def test_the_second_file_is_paired_by_name(evaluate):
         ({"distances": DISTANCES.replace(",0.5\n", "\n")}, "c.png has 3 distances"),
         ({"distances": DISTANCES.replace("0.8,0,", "x,0,")}, "line 3"),
         ({"distances": DISTANCES.replace("0.8,0,", "nan,0,")}, "line 3"),
+        ({"distances": DISTANCES.replace("0,0.1,", "0,NA,")}, "line 1"),
         ({"distances": DISTANCES.replace(",0,", ",1,")}, "similarities"),
         ({"labels": LABELS[:-8]}, "no entry for d.png"),
         ({"labels": LABELS + "a.png,1\n"}, "more than one entry for a.png"),

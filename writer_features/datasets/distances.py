@@ -1,5 +1,6 @@
 """The contests' files: distances as `name,d1,…,dN` and labels as `name,writer`, without headers."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -16,6 +17,7 @@ from writer_features.pages.reading import SUFFIXES
 from writer_features.retrieval.metrics import ScoreRows, blocks
 
 SMALLEST = 1e-9
+DECIMAL = re.compile(r"-?\d+[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def write_distances(path: Path, names: Sequence[str], scores: ScoreRows) -> None:
@@ -78,7 +80,8 @@ def _distance_rows(path: Path) -> Iterator[tuple[str, np.ndarray]]:
         try:
             row = np.array([cell.replace(",", ".") for cell in cells[1:]] if delimiter != "," else cells[1:], float)
         except ValueError as error:
-            if begun:
+            # A first row with a bad cell still has mostly numbers, and is no title.
+            if begun or sum(bool(DECIMAL.fullmatch(cell)) for cell in cells) > len(cells) / 3:
                 raise DataError(f"{path}, line {line}: a distance is not a number ({error}).") from error
             continue
         if np.isnan(row).any():
