@@ -36,7 +36,7 @@ def _rules(ink: np.ndarray) -> list[tuple[int, int]]:
 def _printed_lines(ink: np.ndarray) -> list[tuple[int, int]]:
     """The top and bottom of each line of small letters that stand on one baseline, to the pixel."""
     lines = []
-    for top, bottom in np.column_stack(runs(ink.any(axis=1))).tolist():
+    for top, bottom in np.column_stack(runs(ink.max(axis=1) > 0)).tolist():
         x, y, _, height, area = cv2.connectedComponentsWithStats(ink[top:bottom])[2][1:].T
         x, feet = x[area >= 12], (y + height)[area >= 12]
         if len(feet) >= 5 and bottom - top < WORKING_WIDTH / 32:
