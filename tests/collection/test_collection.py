@@ -48,7 +48,8 @@ def test_search_ranks_as_the_adapted_benchmark(pages, model, tmp_path):
     result = wf.benchmark(pages / "test", model=model, overrides={"collection.rerank": False}, jobs=1)
     expected = dict(zip([page.name for page in result.pages][1:], result.scores(slice(0, 1))[0, 1:], strict=True))
     hits = ask(result.pages[0].image, tmp_path, top=99).hits
-    assert {hit.page: hit.score for hit in hits} == pytest.approx(expected, abs=0.02)
+    # Stored vectors have a byte an entry, which moves a score by hundredths of a deviation.
+    assert {hit.page: hit.score for hit in hits} == pytest.approx(expected, abs=0.05)
     assert all(sum(hit.shares.values()) == pytest.approx(hit.similarity) for hit in hits)
 
 
