@@ -7,7 +7,7 @@ from writer_features.datasets.dibco import f_measure, find_pairs
 from writer_features.datasets.generated import write_page
 from writer_features.descriptors.contours import trace
 from writer_features.errors import PageError
-from writer_features.pages.binarize import adaptive, sauvola
+from writer_features.pages.binarize import _steepness, adaptive, sauvola
 from writer_features.pages.geometry import skew, writing_size
 from writer_features.pages.ink import MOST_AREA, resize
 from writer_features.pages.page import Page
@@ -150,3 +150,9 @@ def test_work_on_a_vast_page_is_bounded():
 def test_a_blank_page_is_called_blank(page):
     with pytest.raises(PageError, match="blank"):
         prepare(Page("p", page), Settings())
+
+
+def test_steepness_is_exact_so_that_no_run_differs_from_another():
+    depth = np.random.default_rng(0).integers(60, size=(200, 301), dtype=np.uint8)
+    dx, dy = (slope.astype(int) for slope in cv2.spatialGradient(depth))
+    np.testing.assert_array_equal(_steepness(depth), np.rint(np.sqrt(dx**2 + dy**2) / 4))

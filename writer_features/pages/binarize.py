@@ -79,8 +79,10 @@ def _in_bands(work: Callable[..., np.ndarray], images: list[np.ndarray], *, reac
 
 
 def _steepness(depth: np.ndarray) -> np.ndarray:
-    dx, dy = cv2.spatialGradient(depth)
-    return cv2.convertScaleAbs(cv2.magnitude(dx.astype(np.float32), dy.astype(np.float32)), alpha=0.25)
+    """Not by cv2.magnitude, whose last bit depends on where the array lies in memory."""
+    squares, others = (np.square(slope, dtype=np.float32) for slope in cv2.spatialGradient(depth))
+    squares += others
+    return cv2.convertScaleAbs(np.sqrt(squares, out=squares), alpha=0.25)
 
 
 def _depth(grey: np.ndarray, window: float) -> np.ndarray:
