@@ -12,13 +12,14 @@ from writer_features.stages.run import Run
 
 FEWEST_LETTERS = 30
 SAME_IMAGE = 0.93  # Correlation of fingerprints.
+LIKELY_SAME = 0.7  # Enough for a warning. Different pages stay below 0.55, and only scraps of a line come higher.
 
 
-def find_copies(fingerprints: np.ndarray, others: np.ndarray) -> np.ndarray:
+def find_copies(fingerprints: np.ndarray, others: np.ndarray, least: float = SAME_IMAGE) -> np.ndarray:
     """(pairs, 2) rows of `fingerprints` and of `others` that show the same image."""
     rows = blocks(len(fingerprints), len(others))
     return np.vstack(
-        [np.argwhere(fingerprints[block] @ others.T > SAME_IMAGE) + np.array([block.start, 0]) for block in rows]
+        [np.argwhere(fingerprints[block] @ others.T > least) + np.array([block.start, 0]) for block in rows]
     )
 
 
@@ -54,7 +55,7 @@ def report_trained_pages(encoded: Encoded, settings: Settings, run: Run) -> None
 
 
 def _report_seen(encoded: Encoded, fingerprints: np.ndarray, subject: str, run: Run) -> None:
-    if len(seen := np.unique(find_copies(encoded.fingerprints, fingerprints)[:, 0])):
+    if len(seen := np.unique(find_copies(encoded.fingerprints, fingerprints, LIKELY_SAME)[:, 0])):
         names = examples([encoded.pages[row].name for row in seen])
         run.note(f"{subject} on {counted(len(seen), 'page')} of the test set ({names}).", warning=True)
 
