@@ -79,7 +79,7 @@ def pages(scratch: Path) -> None:
     columns = [both_faces(partial(page_calls, file, paragraphs[1], archive), scratch) for file in files.values()]
     with serving(archive) as (address, _):
         for column, file in zip(columns, files.values(), strict=True):
-            query, encoding = query_seconds(address, file, BUILT_IN, scratch)
+            query, encoding = query_seconds(address, file, wf.Model.load(BUILT_IN), scratch)
             column["serve"] = f"{query:.2f} ({query / encoding:.2f}× encoding)"
     print_table(["Command / API", *files], rows(columns))
 

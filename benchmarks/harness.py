@@ -89,9 +89,9 @@ def serving(collection: Path) -> Iterator[tuple[str, int]]:
             server.terminate()
 
 
-def query_seconds(address: str, file: Path, model: Path | wf.Model, scratch: Path) -> tuple[float, float]:
+def query_seconds(address: str, file: Path, model: wf.Model, scratch: Path) -> tuple[float, float]:
     """Medians for the search of an uploaded page, and for encoding it with a model that is loaded."""
-    connection, loaded = HTTPConnection(address), model if isinstance(model, wf.Model) else wf.Model.load(model)
+    connection = HTTPConnection(address)
 
     def ask(method: str, path: str, body: bytes | None = None) -> Any:
         connection.request(method, path, body)
@@ -108,5 +108,5 @@ def query_seconds(address: str, file: Path, model: Path | wf.Model, scratch: Pat
     # One after the other, since the threads of either side spin on for a while, and would slow the other.
     queries = [timed(upload_and_search, copy.read_bytes())[0] for copy in copies]
     run = Run(Cache(scratch / "query-cache"), jobs=1)
-    encodings = [timed(loaded.encode, [Page("query", copy)], run)[0] for copy in copies]
+    encodings = [timed(model.encode, [Page("query", copy)], run)[0] for copy in copies]
     return float(np.median(queries)), float(np.median(encodings))
