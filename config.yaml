@@ -1,4 +1,4 @@
-# What is fused. Each has a section below. Leave surf out where its patent is a concern.
+# What is fused. Each has a section below.
 sources: [kas, surf, cgd, window]
 # Decides every random choice.
 seed: 0
@@ -24,64 +24,6 @@ prepare:
   # Resize each page so that its letters are about this many pixels high. null: keep its size.
   size: 28.0
 
-# Source: K adjacent segments.
-kas:
-  # Adjacent segments in a run.
-  k: 3
-  # How far, in pixels, a polygon may stray from the outline. Each value adds a polygon.
-  tolerances: [1.0, 1.5, 2.5]
-  # slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths.
-  form: directed
-
-# Source: SURF.
-surf:
-  # The least Hessian response of a keypoint, on OpenCV's scale.
-  threshold: 100.0
-  # Doublings of the filter size.
-  octaves: 1
-  # false turns each window to its dominant gradient, which discards slant.
-  upright: true
-
-# Source: contour gradients of character-like pieces.
-cgd:
-  # Adjacent pieces that may form one character.
-  longest_run: 2
-  # The least distance between cuts, in stroke widths. Each value cuts the page anew.
-  narrowest: [0.8, 2.0, 3.5]
-
-# Source: contour gradients in windows the size of a letter, all along the outlines.
-window:
-  # Side of the square that is described, in pixels.
-  window: 32.0
-  # Contour points from one square to the next.
-  step: 4
-
-# Source: a small network that convolves along the outlines (needs the extra `deep`).
-outline:
-  # A file from `train writer`. null: the weights that ship with the package.
-  weights: null
-
-# Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`).
-network:
-  # resnet50.a1_in1k or resnet18.a1_in1k, by timm's name.
-  backbone: resnet50.a1_in1k
-  # The backbone's starting weights: download (from Hugging Face), random, or a safetensors file.
-  imagenet: download
-  # dgmp, ten (Deep-TEN) or ten-dgmp.
-  pooling: dgmp
-  # A file from `train writer`; it brings this section's other values with it. null: untrained.
-  weights: null
-  # none: the network sees the ink. frozen or tuned: it sees colour, through the U-Net.
-  unet: none
-  # Resize the page by this factor before patches are cut.
-  scale: 1.0
-  # Side of a patch, in pixels.
-  patch: 400
-  # Distance between patches.
-  stride: 256
-  # The fewest Canny edge pixels in a patch of text.
-  edges: 2000
-
 # From local descriptors to a Fisher vector.
 codebook:
   # Gaussians in each source's mixture.
@@ -101,11 +43,11 @@ whitening:
   enabled: true
   # For the differences between writers: what many share tells little.
   between: 8.0
-  # For the differences between pages of one writer, such as their language.
+  # For the differences between pages of one writer, such as their language (WCCN).
   within: 80.0
   # For the differences between a page and its copy by another pen or scanner.
   altered: 20.0
-  # Altered copies to make, at most.
+  # Augmented copies to make, at most.
   copies: 200
   # Pages that the whitening and the fusion weights learn from, at most.
   pages: 800
@@ -125,7 +67,7 @@ collection:
   adapt: true
   # Of that whitening.
   strength: 0.5
-  # After adapting, join sure matches, and rank by the groups that they form.
+  # After adapting, re-rank by reciprocal-neighbour query expansion.
   rerank: true
 
 # Training of the networks.
@@ -170,7 +112,7 @@ train:
     validation: 0.1
     # Points on the outlines a batch.
     batch: 1024
-    # Altered copies of each page.
+    # Augmented copies of each page.
     copies: 2
 
   # `train writer`, for the source network.
@@ -224,3 +166,61 @@ train:
     batch: 32
     # Images are resized to this many pixels square.
     size: 400
+
+# Source: K adjacent segments.
+kas:
+  # Adjacent segments in a run.
+  k: 3
+  # How far, in pixels, a polygon may stray from the outline. Each value adds a polygon.
+  tolerances: [1.0, 1.5, 2.5]
+  # slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths.
+  form: directed
+
+# Source: SURF.
+surf:
+  # The least Hessian response of a keypoint, on OpenCV's scale.
+  threshold: 100.0
+  # Doublings of the filter size.
+  octaves: 1
+  # false turns each window to its dominant gradient, which discards slant.
+  upright: true
+
+# Source: Contour gradients of character-like pieces.
+cgd:
+  # Adjacent pieces that may form one character.
+  longest_run: 2
+  # The least distance between cuts, in stroke widths. Each value cuts the page anew.
+  narrowest: [0.8, 2.0, 3.5]
+
+# Source: Contour gradients in windows the size of a letter.
+window:
+  # Side of the square that is described, in pixels.
+  window: 32.0
+  # Contour points from one square to the next.
+  step: 4
+
+# Source: The end-to-end network of Wang, Maier & Christlein (needs the extra `deep`).
+network:
+  # resnet50.a1_in1k or resnet18.a1_in1k, by timm's name.
+  backbone: resnet50.a1_in1k
+  # The backbone's starting weights: download (from Hugging Face), random, or a safetensors file.
+  imagenet: download
+  # dgmp, ten (Deep-TEN) or ten-dgmp.
+  pooling: dgmp
+  # A file from `train writer`; it brings this section's other values with it. null: untrained.
+  weights: null
+  # none: the network sees the ink. frozen or tuned: it sees colour, through the U-Net.
+  unet: none
+  # Resize the page by this factor before patches are cut.
+  scale: 1.0
+  # Side of a patch, in pixels.
+  patch: 400
+  # Distance between patches.
+  stride: 256
+  # The fewest Canny edge pixels in a patch of text.
+  edges: 2000
+
+# Source: A small network that convolves along the outlines (needs the extra `deep`).
+outline:
+  # A file from `train writer`. null: the weights that ship with the package.
+  weights: null

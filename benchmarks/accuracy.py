@@ -8,11 +8,11 @@ from harness import DATA, pair, print_table
 from robustness import UNPREPARED, conditions, rescanned
 
 import writer_features as wf
+from writer_features.api.options import start_with_model
 from writer_features.datasets.dataset import Dataset, by_writer
+from writer_features.evaluation.regimes import scorers
+from writer_features.evaluation.scores import Table
 from writer_features.retrieval.metrics import number_labels, rank_matches
-from writer_features.stages.regimes import scorers
-from writer_features.stages.scores import Table
-from writer_features.stages.setup import start_with_model
 
 ICDAR = DATA / "icdar2013"
 SETS = {

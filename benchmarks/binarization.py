@@ -9,15 +9,15 @@ from harness import DATA, OUT, print_table
 import writer_features as wf
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.dibco import f_measure, find_pairs
-from writer_features.pages.page import Page
 from writer_features.pages.reading import read_pixels
+from writer_features.pages.sample import Page, Sample
 
 YEARS = ("2016", "2017", "2018")
 
 
 def scores(method: str, year: str) -> list[float]:
     truths = dict(find_pairs(DATA / "dibco" / year))
-    pages = [Page(image.name, image) for image in truths]
+    pages = [Sample(image.name, Page(image)) for image in truths]
     files = wf.binarize(Dataset(year, pages), OUT / "binarized" / method, method=method).files
     return [
         f_measure(read_pixels(files[image.name]) < 128, read_pixels(truth) < 128) for image, truth in truths.items()

@@ -6,7 +6,7 @@ from harness import DATA
 
 import writer_features as wf
 from writer_features.datasets.dataset import Dataset, by_writer
-from writer_features.stages.model import BUILT_IN
+from writer_features.model.model import BUILT_IN
 
 DIRECTIONS = 76  # Of each source's whitening, the most damped. More would not fit in 5 MB.
 

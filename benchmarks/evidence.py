@@ -19,22 +19,22 @@ import writer_features as wf
 from writer_features.collection.search import Searcher
 from writer_features.collection.store import Store
 from writer_features.datasets.dataset import Dataset, by_writer
-from writer_features.pages.page import Page
+from writer_features.evidence.heat import CELL, SPREAD, heat_map
+from writer_features.model.preparation import prepare
+from writer_features.model.reference import verify
+from writer_features.pages.sample import Sample
 from writer_features.retrieval.fusion import bridge
-from writer_features.stages.heat import CELL, SPREAD, heat_map
-from writer_features.stages.prepare import prepare
-from writer_features.stages.reference import verify
-from writer_features.stages.sources import local_sources
+from writer_features.sources.protocol import local_sources
 
 Rows = Iterator[list[str]]
 
 
-def searcher(pages: list[Page], folder: Path, model: wf.Model) -> Searcher:
+def searcher(pages: list[Sample], folder: Path, model: wf.Model) -> Searcher:
     wf.index(Dataset("Indexed", pages), folder, model=model)
     return Searcher(Store(folder), {})
 
 
-def ranked_by_search(collection: Searcher, pages: list[Page], *, top: int = 1000) -> str:
+def ranked_by_search(collection: Searcher, pages: list[Sample], *, top: int = 1000) -> str:
     """Top-1 / mAP, where a match beyond the `top` hits counts as never found."""
     firsts, precisions, written = [], [], by_writer(pages)
     for page, answer in zip(pages, collection.search(pages, top=top), strict=True):
@@ -44,7 +44,7 @@ def ranked_by_search(collection: Searcher, pages: list[Page], *, top: int = 1000
     return pair({"top1": 100 * np.mean(firsts), "map": 100 * np.mean(precisions)})
 
 
-def searching(pages: list[Page], model: wf.Model, scratch: Path) -> Rows:
+def searching(pages: list[Sample], model: wf.Model, scratch: Path) -> Rows:
     yield ["`search`, Top-1 / mAP", ranked_by_search(searcher(pages, scratch / "all", model), pages)]
     enrolled = set(sorted({page.writer for page in pages})[::2])
     half = searcher([page for page in pages if page.writer in enrolled], scratch / "half", model)
@@ -61,14 +61,14 @@ def searching(pages: list[Page], model: wf.Model, scratch: Path) -> Rows:
     ]
 
 
-def clustering(name: str, pages: list[Page], folder: Path) -> list[str]:
+def clustering(name: str, pages: list[Sample], folder: Path) -> list[str]:
     hands = wf.cluster(folder)
     found = {name: number for number, hand in enumerate(hands) for name in hand}
     index = adjusted_rand_score([page.writer for page in pages], [found[page.name] for page in pages])
     return [f"`cluster`, {name}: adjusted Rand index", f"{index:.3f} ({len(hands)} hands)"]
 
 
-def verification(name: str, pages: list[Page], model: wf.Model, *, one_language: bool) -> list[str]:
+def verification(name: str, pages: list[Sample], model: wf.Model, *, one_language: bool) -> list[str]:
     encoding = wf.encode(Dataset(name, pages), model)
     by_name = {page.name: page for page in pages}
     writers, languages = np.array([(by_name[name].writer, by_name[name].subset) for name in encoding.names]).T
@@ -82,7 +82,7 @@ def verification(name: str, pages: list[Page], model: wf.Model, *, one_language:
     return [f"EER; Cllr, {name}", f"{figures.eer:.2f}%; {figures.cllr:.3f}"]
 
 
-def erasing(pages: list[Page], model: wf.Model) -> list[str]:
+def erasing(pages: list[Sample], model: wf.Model) -> list[str]:
     """The random tenth is erased in patches as large as the hot ones, since specks would do other damage."""
 
     def vectors(ink):

@@ -16,9 +16,9 @@ import numpy as np
 from PIL import Image
 
 import writer_features as wf
-from writer_features.pages.page import Page
-from writer_features.stages.cache import Cache
-from writer_features.stages.run import Run
+from writer_features.execution.cache import Cache
+from writer_features.execution.run import Run
+from writer_features.pages.sample import Page, Sample
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA = Path(os.environ.get("WRITER_FEATURES_DATA", SHARED / "data"))
@@ -108,5 +108,5 @@ def query_seconds(address: str, file: Path, model: wf.Model, scratch: Path) -> t
     # One after the other, since the threads of either side spin on for a while, and would slow the other.
     queries = [timed(upload_and_search, copy.read_bytes())[0] for copy in copies]
     run = Run(Cache(scratch / "query-cache"), jobs=1)
-    encodings = [timed(model.encode, [Page("query", copy)], run)[0] for copy in copies]
+    encodings = [timed(model.encode, [Sample("query", Page(copy))], run)[0] for copy in copies]
     return float(np.median(queries)), float(np.median(encodings))

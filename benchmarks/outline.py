@@ -16,8 +16,8 @@ from harness import DATA, inputs, manifest, pair, print_table, timed
 from robustness import conditions, english, rescanned
 
 import writer_features as wf
+from writer_features.api.options import start
 from writer_features.datasets.dataset import Dataset
-from writer_features.stages.setup import start
 from writer_features.training.writer import train_writer
 
 
@@ -63,12 +63,14 @@ def across_texts(weights: Path) -> list[str]:
 def training(scratch: Path) -> Iterator[list[object]]:
     sets = [wf.load_dataset(DATA / name, protocol="all").pages for name in ("iam-subset", "khatt-paragraphs/train")]
     unlabelled = [[replace(page, writer=None) for page in pages] for pages in sets]
-    for name, taught, schedule in [
+    for name, training_mask, schedule in [
         ("Random weights", unlabelled, {"epochs": 1, "steps": 50, "rate": 1e-12}),
         ("Trained without labels", unlabelled, {}),
         ("Trained with labels", sets, {}),
     ]:
-        taken, trained = timed(train_writer, taught, scratch / name, *start({"overrides": {"train.outline": schedule}}))
+        taken, trained = timed(
+            train_writer, training_mask, scratch / name, *start({"overrides": {"train.outline": schedule}})
+        )
         yield [name, round(taken), *across_texts(trained.weights)]
 
 

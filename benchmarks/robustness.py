@@ -15,7 +15,7 @@ from harness import DATA, TOOLS, pair, print_table
 import writer_features as wf
 from writer_features.datasets.dataset import Dataset
 from writer_features.pages.ink import resize
-from writer_features.pages.page import Page
+from writer_features.pages.sample import Sample
 from writer_features.pages.scan import read_image
 
 Change = Callable[[np.ndarray], np.ndarray]
@@ -29,7 +29,7 @@ def conditions() -> dict[str, Change]:
     return runpy.run_path(str(TOOLS / "rescan.py"))["CONDITIONS"]
 
 
-def rescanned(pages: list[Page], changes: list[Change]) -> Dataset:
+def rescanned(pages: list[Sample], changes: list[Change]) -> Dataset:
     """As rescan.py does it: every second page is altered, and the changes take turns."""
     altered = list(pages)
     for turn, page in enumerate(pages[1::2]):
@@ -37,7 +37,7 @@ def rescanned(pages: list[Page], changes: list[Change]) -> Dataset:
     return Dataset("Rescanned", altered)
 
 
-def english() -> tuple[Dataset, list[Page]]:
+def english() -> tuple[Dataset, list[Sample]]:
     icdar = wf.load_dataset(DATA / "icdar2013")
     if "--development" in sys.argv:
         icdar = Dataset("Development", icdar.train[200:], icdar.train[:200])
@@ -78,7 +78,7 @@ def manuscripts() -> Iterator[list[str]]:
     yield ["Manuscripts across sizes", *strict_and_final(Dataset("Two sizes", pages), wf.fit(DATA / "icdar2013"))]
 
 
-def first_lines(page: Page, count: int) -> Page:
+def first_lines(page: Sample, count: int) -> Sample:
     """IAM's lines are well apart, so the peaks of the smoothed row profile find them."""
     from scipy.signal import find_peaks
 

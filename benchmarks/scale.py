@@ -25,11 +25,11 @@ from writer_features.collection.store import DATABASE, Store
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.generated import write_page
 from writer_features.encoding.fisher import unit_length
-from writer_features.pages.page import Page
+from writer_features.model.encode import Encoded
+from writer_features.pages.sample import Page
 from writer_features.retrieval import pools
-from writer_features.retrieval.codes import BITS, CodeIndex, to_codes
 from writer_features.retrieval.fusion import Gallery, bridge
-from writer_features.stages.encode import Encoded
+from writer_features.retrieval.hashing import BITS, HashIndex, sign_hashes
 
 SHARED_STYLES = 256  # Directions in which strangers resemble each other.
 Rows = Iterator[list[object]]
@@ -80,7 +80,7 @@ def ranking(scratch: Path, count: int = 20_000) -> Rows:
         pages, [page.name for page in pages], fingerprints, np.full(count, 200), np.empty((count, 0)), raw
     )
     started = time.perf_counter()
-    with patch("writer_features.stages.model.encode_pages", return_value=encoded):
+    with patch("writer_features.model.model.encode_pages", return_value=encoded):
         result = wf.benchmark(Dataset("Generated", pages), model=model, out=scratch)
     yield ["Seconds", round(time.perf_counter() - started)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
@@ -91,7 +91,7 @@ def ranking(scratch: Path, count: int = 20_000) -> Rows:
 
 def exact_search(codes: np.ndarray, places: np.ndarray, query: np.ndarray, place: float, count: int) -> np.ndarray:
     """In blocks that fit the processor's cache, which is NumPy's fastest way."""
-    words, asked = codes.view(np.uint64), to_codes(query).view(np.uint64)
+    words, asked = codes.view(np.uint64), sign_hashes(query).view(np.uint64)
     blocks = (words[start : start + 1024] for start in range(0, len(words), 1024))
     differing = np.concatenate([np.bitwise_count(block ^ asked).sum(axis=1, dtype=np.int16) for block in blocks])
     return np.argpartition((differing - BITS // 2) * bridge(np.float32([place]), places)[0], count)[:count]
@@ -101,9 +101,9 @@ def shortlist(_scratch: Path, count: int = 1_000_000) -> Rows:
     """Both return as many pages. NumPy's search can use one core only."""
     codes, places, queries = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32), {}
     for rows, vectors, places[rows] in Writers().generate(count, BITS, at_once=4000):
-        codes[rows], turn = to_codes(vectors), len(queries) % 4
+        codes[rows], turn = sign_hashes(vectors), len(queries) % 4
         queries[rows.start + turn] = vectors[turn].copy()
-    index = CodeIndex(codes, places)
+    index = HashIndex(codes, places)
     index.shortlist(queries[0], 0, search.SHORTLIST)
     times, exact_finds, kept = [], 0, 0
     for page, query in queries.items():
@@ -147,7 +147,7 @@ def accuracy(scratch: Path) -> Rows:
     icdar, _ = english()
     model, count = wf.fit(icdar), len(icdar.pages)
     yield ["`search`, all pages in memory", ranked_by_search(searcher(icdar.pages, scratch, model), icdar.pages)]
-    with patch.object(search, "BACKGROUND", count // 4), patch.object(search, "SHORTLIST", count // 10):
+    with patch.object(search, "COHORT", count // 4), patch.object(search, "SHORTLIST", count // 10):
         by_codes = ranked_by_search(searcher(icdar.pages, scratch, model), icdar.pages, top=count // 20)
     yield [f"`search`, {count // 4} pages in memory, a shortlist of {count // 10}", by_codes]
     for size in (count, count // 2):

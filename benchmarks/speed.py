@@ -27,8 +27,8 @@ import writer_features as wf
 from writer_features.descriptors.surf import surf
 from writer_features.encoding.fisher import fisher_vector
 from writer_features.encoding.gmm import Mixture, fit_mixture
+from writer_features.model.model import BUILT_IN
 from writer_features.pages.reading import read_pixels
-from writer_features.stages.model import BUILT_IN
 
 Rows = Iterator[list[object]]
 sys.path.append(str(TOOLS))

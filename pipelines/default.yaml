@@ -1,1 +1,5 @@
-# The most accurate pipeline that needs no network. Its values are the defaults: see `writer-features config`.
+# The most accurate pipeline that needs no network. Every other pipeline starts from it.
+# `writer-features config` prints all its values.
+sources: [kas, surf, cgd, window]
+fusion:
+  weights: {kas: 0.3, surf: 0.5}

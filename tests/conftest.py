@@ -92,3 +92,10 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A folder of what release 0.1.0 stored."""
+    shutil.unpack_archive(Path(__file__).parent / "released" / "0.1.0.zip", tmp_path / "released")
+    return tmp_path / "released"

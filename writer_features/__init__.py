@@ -7,17 +7,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from writer_features.api import benchmark, binarize, demo, encode, evaluate, fit, inspect, train, tune
-    from writer_features.collection_api import Collection, cluster, compare, index, search
+    from writer_features.api.collections import Collection, cluster, compare, index, search
+    from writer_features.api.experiments import benchmark, demo, encode, evaluate, fit, tune
+    from writer_features.api.pictures import binarize, inspect
+    from writer_features.api.training import train
+    from writer_features.api.transformer import PageEncoder
     from writer_features.datasets import load_dataset
+    from writer_features.descriptors.features import LocalFeatures
     from writer_features.errors import WriterFeaturesError
+    from writer_features.model.model import Model
+    from writer_features.pages.ink import Ink
     from writer_features.recipes import load_settings
-    from writer_features.stages.model import Model
-    from writer_features.transformer import PageEncoder
+    from writer_features.sources.protocol import GlobalSource, LocalSource
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "Collection",
+    "GlobalSource",
+    "Ink",
+    "LocalFeatures",
+    "LocalSource",
     "Model",
     "PageEncoder",
     "WriterFeaturesError",
@@ -37,14 +46,27 @@ __all__ = [
     "train",
     "tune",
 ]
-_HOMES = {"PageEncoder": "transformer", "WriterFeaturesError": "errors", "load_settings": "recipes"}
-_HOMES |= dict.fromkeys(("Collection", "cluster", "compare", "index", "search"), "collection_api")
+_HOMES = {
+    "api.collections": ("Collection", "cluster", "compare", "index", "search"),
+    "api.experiments": ("benchmark", "demo", "encode", "evaluate", "fit", "tune"),
+    "api.pictures": ("binarize", "inspect"),
+    "api.training": ("train",),
+    "api.transformer": ("PageEncoder",),
+    "datasets": ("load_dataset",),
+    "descriptors.features": ("LocalFeatures",),
+    "errors": ("WriterFeaturesError",),
+    "model.model": ("Model",),
+    "pages.ink": ("Ink",),
+    "recipes": ("load_settings",),
+    "sources.protocol": ("GlobalSource", "LocalSource"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,12 @@ class SettingsError(WriterFeaturesError):
     """An unknown or invalid setting, pipeline or option."""
 
 
+class UnknownSettingError(SettingsError):
+    """A setting that does not exist. `key` has the parts of its dotted name."""
+
+    key: tuple[str, ...] = ()
+
+
 class DataError(WriterFeaturesError):
     """A dataset, manifest or distance file that cannot be used."""
 

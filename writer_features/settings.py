@@ -1,12 +1,12 @@
-"""Every setting, with its default and its meaning. The defaults are the pipeline `default`."""
+"""The settings that all sources share, each with its default and its meaning. A source has its own in its file."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-SHIPPED_UNET = Path(__file__).parent / "deep" / "weights" / "unet.safetensors"
-SHIPPED_OUTLINE = SHIPPED_UNET.with_name("outline.safetensors")
+SHIPPED_WEIGHTS = Path(__file__).parent / "deep" / "weights"
+SHIPPED_UNET = SHIPPED_WEIGHTS / "unet.safetensors"
 
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
@@ -36,44 +36,7 @@ class Preparation(Section):
     """Resize each page so that its letters are about this many pixels high. null: keep its size."""
 
 
-class Kas(Section):
-    k: int = Field(default=3, ge=1, le=12)
-    """Adjacent segments in a run."""
-    tolerances: tuple[Positive, ...] = Field(default=(1, 1.5, 2.5), min_length=1)
-    """How far, in pixels, a polygon may stray from the outline. Each value adds a polygon."""
-    form: Literal["directed", "slides", "ferrari"] = "directed"
-    """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""
-
-
-class Surf(Section):
-    threshold: Positive = 100
-    """The least Hessian response of a keypoint, on OpenCV's scale."""
-    octaves: int = Field(default=1, ge=1, le=6)
-    """Doublings of the filter size."""
-    upright: bool = True
-    """false turns each window to its dominant gradient, which discards slant."""
-
-
-class Cgd(Section):
-    longest_run: int = Field(default=2, ge=1, le=8)
-    """Adjacent pieces that may form one character."""
-    narrowest: tuple[Positive, ...] = Field(default=(0.8, 2, 3.5), min_length=1)
-    """The least distance between cuts, in stroke widths. Each value cuts the page anew."""
-
-
-class Window(Section):
-    window: float = Field(default=32, ge=8, le=400)
-    """Side of the square that is described, in pixels."""
-    step: Count = 4
-    """Contour points from one square to the next."""
-
-
-class Outline(Section):
-    weights: File | None = None
-    """A file from `train writer`. null: the weights that ship with the package."""
-
-
-class Encoder(Section):
+class Architecture(Section):
     backbone: Literal["resnet50.a1_in1k", "resnet18.a1_in1k"] = "resnet50.a1_in1k"
     """resnet50.a1_in1k or resnet18.a1_in1k, by timm's name."""
     imagenet: str = "download"
@@ -82,22 +45,7 @@ class Encoder(Section):
     """dgmp, ten (Deep-TEN) or ten-dgmp."""
 
 
-class Network(Encoder):
-    weights: File | None = None
-    """A file from `train writer`; it brings this section's other values with it. null: untrained."""
-    unet: Literal["none", "frozen", "tuned"] = "none"
-    """none: the network sees the ink. frozen or tuned: it sees colour, through the U-Net."""
-    scale: Annotated[float, Field(ge=0.05, le=4)] = 1
-    """Resize the page by this factor before patches are cut."""
-    patch: int = Field(default=400, ge=32)
-    """Side of a patch, in pixels."""
-    stride: int = Field(default=256, ge=8)
-    """Distance between patches."""
-    edges: int = Field(default=2000, ge=0)
-    """The fewest Canny edge pixels in a patch of text."""
-
-
-class Codebooks(Section):
+class CodebookSettings(Section):
     gaussians: int = Field(default=64, ge=1, le=1024)
     """Gaussians in each source's mixture."""
     pca: Count | None = 64
@@ -110,23 +58,23 @@ class Codebooks(Section):
     """What computes Fisher vectors: numpy or cyvlfeat."""
 
 
-class Whitening(Section):
+class WhiteningSettings(Section):
     enabled: bool = True
     """Damp the directions in which the training pages vary. The three strengths follow."""
     between: float = Field(default=8, ge=0)
     """For the differences between writers: what many share tells little."""
     within: float = Field(default=80, ge=0)
-    """For the differences between pages of one writer, such as their language."""
+    """For the differences between pages of one writer, such as their language (WCCN)."""
     altered: float = Field(default=20, ge=0)
     """For the differences between a page and its copy by another pen or scanner."""
     copies: int = Field(default=200, ge=0, le=2000)
-    """Altered copies to make, at most."""
+    """Augmented copies to make, at most."""
     pages: int = Field(default=800, ge=4, le=4000)
     """Pages that the whitening and the fusion weights learn from, at most."""
 
 
 class Fusion(Section):
-    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = {"kas": 0.3, "surf": 0.5}
+    weights: Literal["tuned", "equal"] | dict[str, Annotated[float, Field(ge=0)]] = "equal"
     """equal, tuned (on the training pages), or relative weights by source, where one not named has 1."""
     steps: int = Field(default=20, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
@@ -134,13 +82,13 @@ class Fusion(Section):
     """Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not."""
 
 
-class Collection(Section):
+class AdaptationSettings(Section):
     adapt: bool = True
     """Centre and whiten on the pages that are ranked. Their labels are never used."""
     strength: Positive = 0.5
     """Of that whitening."""
     rerank: bool = True
-    """After adapting, join sure matches, and rank by the groups that they form."""
+    """After adapting, re-rank by reciprocal-neighbour query expansion."""
 
 
 class Schedule(Section):
@@ -181,7 +129,7 @@ class OutlineTraining(Schedule):
     batch: int = Field(default=1024, ge=16)
     """Points on the outlines a batch."""
     copies: int = Field(default=2, ge=0, le=10)
-    """Altered copies of each page."""
+    """Augmented copies of each page."""
 
 
 class WriterTraining(Schedule):
@@ -195,7 +143,7 @@ class WriterTraining(Schedule):
     """Of the triplet loss."""
 
 
-class TextureTraining(Encoder, Schedule):
+class TextureTraining(Architecture, Schedule):
     pooling: Literal["dgmp", "ten", "ten-dgmp"] = "ten-dgmp"
     rate: Positive = 1e-4
     weight_decay: float = Field(default=0, ge=0)
@@ -217,8 +165,12 @@ class Training(Section):
 
 
 class Settings(Section):
-    sources: tuple[str, ...] = Field(default=("kas", "surf", "cgd", "window"), min_length=1)
-    """What is fused. Each has a section below. Leave surf out where its patent is a concern."""
+    """All settings of a pipeline, from `load_settings`. Each source is an attribute too, under its name."""
+
+    model_config = ConfigDict(extra="allow")
+
+    sources: tuple[str, ...] = Field(min_length=1)
+    """What is fused. Each has a section below."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Decides every random choice."""
     protocol: str | None = None
@@ -229,25 +181,13 @@ class Settings(Section):
     """Where networks run: auto, cpu or cuda."""
     prepare: Preparation = Preparation()
     """From pixels to ink."""
-    kas: Kas = Kas()
-    """Source: K adjacent segments."""
-    surf: Surf = Surf()
-    """Source: SURF."""
-    cgd: Cgd = Cgd()
-    """Source: contour gradients of character-like pieces."""
-    window: Window = Window()
-    """Source: contour gradients in windows the size of a letter, all along the outlines."""
-    outline: Outline = Outline()
-    """Source: a small network that convolves along the outlines (needs the extra `deep`)."""
-    network: Network = Network()
-    """Source: the end-to-end network of Wang, Maier & Christlein (needs the extra `deep`)."""
-    codebook: Codebooks = Codebooks()
+    codebook: CodebookSettings = CodebookSettings()
     """From local descriptors to a Fisher vector."""
-    whitening: Whitening = Whitening()
+    whitening: WhiteningSettings = WhiteningSettings()
     """What the model learns to ignore."""
     fusion: Fusion = Fusion()
     """How much each source counts."""
-    collection: Collection = Collection()
+    collection: AdaptationSettings = AdaptationSettings()
     """What `benchmark` learns from the test pages, unless it is given --strict."""
     train: Training = Training()
     """Training of the networks."""

@@ -40,7 +40,7 @@ def test_fit_tune_encode_benchmark_evaluate(cli, quick_flags, pages, tmp_path):
         "Weights: kas" in both_ways("fit", pages, "--out", tmp_path / "model", "--pipeline=jain2014", *quick_flags)[0]
     )
     text, data = both_ways("tune", pages, *model)
-    assert len(data["grid"]) == 16 and len(text.splitlines()) > 16
+    assert len(data["grid"]) == 16 and len(text.splitlines()) < 14 and "equal" in text
     assert both_ways("encode", pages, *model, "--out", tmp_path / "v.npz")[1]["pages"] == 36
     text, data = both_ways("benchmark", pages, *model, "--out", tmp_path, "--distances")
     assert "K&S&C*" in text

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import writer_features as wf
-from writer_features.collection import indexing, search
+from writer_features.collection import fitting, search
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.errors import CollectionError
 
@@ -53,10 +53,10 @@ def test_search_ranks_as_the_adapted_benchmark(pages, model, tmp_path):
     assert all(sum(hit.shares.values()) == pytest.approx(hit.similarity) for hit in hits)
 
 
-@pytest.mark.parametrize("background", [1000, 20])
-def test_a_known_hand_is_named_and_a_stranger_is_not(archive, tmp_path, monkeypatch, background):
+@pytest.mark.parametrize("cohort", [1000, 20])
+def test_a_known_hand_is_named_and_a_stranger_is_not(archive, tmp_path, monkeypatch, cohort):
     wf.index(write_dataset(tmp_path / "more", range(20, 34), pages=1, **SIZE), archive, jobs=1)
-    monkeypatch.setattr(search, "BACKGROUND", background)
+    monkeypatch.setattr(search, "COHORT", cohort)
     known = ask(new_page(12, tmp_path), archive)
     assert (known.verdict, known.writers[0].writer) == ("probably by generated-012", "generated-012")
     assert ask(new_page(77, tmp_path), archive).verdict == "probably none of these writers"
@@ -109,7 +109,7 @@ def test_remove_and_relabel(archive, cli, tmp_path):
 
 def test_a_kill_loses_nothing_reported_and_searches_run_meanwhile(archive, tmp_path):
     more = write_dataset(tmp_path / "more", range(20, 35), pages=2, lines=3, width=800)
-    program = "import writer_features.collection.indexing as i, writer_features.cli as c; i.BATCH = 2; c.main()"
+    program = "import writer_features.collection.fitting as i, writer_features.cli as c; i.BATCH = 2; c.main()"
     arguments = ["index", more, "--collection", archive, "--jobs=1", "--cache", tmp_path / "cache"]
     with subprocess.Popen([sys.executable, "-c", program, *arguments], stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Added 4 of"))
@@ -135,15 +135,15 @@ def test_what_is_refused(archive, own_pages, model):
 
 @pytest.mark.parametrize(("writers", "each", "origin"), [(16, 1, "fitted"), (1, 16, "built-in")])
 def test_only_many_hands_train_a_model(writers, each, origin, quick, tmp_path, monkeypatch):
-    monkeypatch.setattr(indexing, "FEWEST_TO_FIT", 16)
+    monkeypatch.setattr(fitting, "FEWEST_TO_FIT", 16)
     data = write_dataset(tmp_path / "data", range(writers), pages=each, lines=4, width=900)
     assert wf.index(data, tmp_path / "archive", **quick).collection.model == origin
 
 
 def test_an_outgrown_model_is_reported_until_refitted(archive, quick, monkeypatch):
     assert not wf.Collection(archive).info().outgrown
-    monkeypatch.setattr(indexing, "FEWEST_TO_FIT", 4)
-    monkeypatch.setattr(indexing, "FEWEST_WRITERS", 4)
+    monkeypatch.setattr(fitting, "FEWEST_TO_FIT", 4)
+    monkeypatch.setattr(fitting, "FEWEST_HANDS", 4)
     assert wf.Collection(archive).info().outgrown
     summary = wf.Collection(archive).refit(**quick)
     assert (summary.model, summary.fitted_on, summary.outgrown) == ("fitted", 18, False)

@@ -9,8 +9,8 @@ from writer_features.datasets import load_dataset
 from writer_features.datasets.cvl import TRAINING_WRITERS
 from writer_features.datasets.generated import write_page
 from writer_features.errors import DataError, SettingsError
+from writer_features.evaluation.scores import published_rows
 from writer_features.recipes import RECIPES
-from writer_features.stages.scores import published_rows
 
 
 def touch(root, names):
@@ -59,7 +59,7 @@ def test_iam_takes_two_forms_or_two_halves(tmp_path, labels_in):
         "b01-000.png#half2",
     ]
     assert writers(dataset.pages) == ["000", "000", "007", "007"]
-    assert [page.half for page in load_dataset(tmp_path, protocol="all").pages] == [None] * 4
+    assert [page.region for page in load_dataset(tmp_path, protocol="all").pages] == [None] * 4
 
 
 def test_iam_without_labels_says_what_it_needs(tmp_path):
@@ -77,7 +77,7 @@ def test_cvl_protocols_have_their_published_sizes(tmp_path, cropped):
     paper, official = load_dataset(tmp_path), load_dataset(tmp_path, protocol="official")
     assert (len(paper.pages), len(paper.train), paper.partial) == (309 * 5, 0, False)
     assert (len(official.pages), len(official.train), official.partial) == (283 * 5 - 2, 27 * 7, False)
-    assert {page.form for page in paper.pages} == {not cropped}
+    assert {page.page.form for page in paper.pages} == {not cropped}
     assert published_rows(paper, "all") and not published_rows(official, "all")
 
 
@@ -89,7 +89,7 @@ def test_madcat_takes_ten_pages_of_300_scribes(tmp_path):
         touch(tmp_path, [f"data/images/{b}.tif" for b in bases] + [f"data/madcat/{b}.madcat.xml" for b in bases])
     )
     assert writers(dataset.pages) == [f"LDC{scribe:04}" for scribe in range(1, 301) for _ in range(10)]
-    assert dataset.pages[0].layout.name == "NHR_ARB_20070113.0052_0_LDC0001.madcat.xml"
+    assert dataset.pages[0].page.layout.name == "NHR_ARB_20070113.0052_0_LDC0001.madcat.xml"
     assert not dataset.partial
 
 
@@ -134,6 +134,8 @@ def test_a_partial_copy_runs_and_stands_beside_no_published_figure(key, tmp_path
         (["ann/page_1.png", "bob/letters/page_1.png", "loose.png"], ["ann", "bob", None]),
         (["export/ann/1.png", "export/bob/1.png", ".trash/x.png", "__MACOSX/y.png"], ["ann", "bob"]),
         (["IMG_0001.jpg", "DSC_0002.JPG", "PXL_20240101_0931.jpg", "scan-3.png"], [None] * 4),
+        (["w0001_s01_pLND_r01.png", "w0001_s02_pLND_r01.png", "ann_session2_3.png"], ["ann", "w0001", "w0001"]),
+        (["Dev/1.png", "Val/1.png", "ann/1.png", "bob/1.png"], ["Dev", "Val", "ann", "bob"]),
         (["Isabel_1.png", "Paul_1.png", "Pagel_2.png"], ["Isabel", "Pagel", "Paul"]),
     ],
 )
@@ -166,3 +168,28 @@ def test_one_familiar_name_does_not_make_a_known_dataset(tmp_path):
     assert (dataset.key, len(dataset.pages)) == (None, 3)
     with pytest.raises(SettingsError, match="no protocol 'paper'"):
         load_dataset(tmp_path, protocol="paper")
+
+
+@pytest.mark.parametrize("names", [("train", "val"), ("training", "Validation"), ("train", "eval")])
+def test_validation_pages_are_scored_where_there_is_no_test_folder(names, tmp_path):
+    dataset = load_dataset(touch(tmp_path, [f"{names[0]}/ann/1.png", f"{names[0]}/bob/1.png", f"{names[1]}/3_1.png"]))
+    assert (writers(dataset.train), writers(dataset.pages)) == (["ann", "bob"], ["3"])
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_historical_wi_as_it_unpacks(listed, tmp_path):
+    copies = {
+        "ScriptNet-HistoricalWI-2017-color": "2-IMG_MAX_20.jpg",
+        "ScriptNet-HistoricalWI-2017-binarized": "2-IMG_MAX_20.jpg",
+        "icdar17-historicalwi-training-color": "1-3-IMG_MAX_10.jpg",
+        "icdar2017-training-binary": "1-IMG_MAX_10.png",
+    }
+    root = touch(tmp_path / "training data", names := [f"{folder}/{name}" for folder, name in copies.items()])
+    if listed:
+        (root / "icdar17_labels_train.txt").write_text("1-IMG_MAX_10 1\n")
+    for protocol, expected in {"official": names[::2], "binarized": names[1::2]}.items():
+        dataset = load_dataset(root, protocol=protocol)
+        assert [page.name for page in dataset.pages + dataset.train] == expected
+    with pytest.raises(DataError, match="only a test split"):
+        wf.fit(root / "ScriptNet-HistoricalWI-2017-color")
+    assert writers(load_dataset(root / "icdar2017-training-binary").fitting_pages) == ["1"]

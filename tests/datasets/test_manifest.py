@@ -20,6 +20,10 @@ AS_SAVED = {
     "windows drive": CLEAN.replace("scans/", "D:\\Archive\\scans\\"),
     "other case": CLEAN.replace("scans/a/1.png", "Scans\\A\\1.PNG"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "no group, from R": CLEAN.replace(",\n", ",NA\n"),
+    "longer headings": CLEAN.replace("path,writer,group", "File name,Writer name,Group no."),
+    "author and hand": "path,author,hand,group\nscans/a/1.png,C,007,x\nscans/b/1.png,C,7,\nscans/Zoë.png,C,Zoë,\n",
+    "page numbers": "Page,Digitisat,Writer,Group\n1,scans/a/1.png,007,x\n2,scans/b/1.png,7,\n3,scans/Zoë.png,Zoë,\n",
     "more columns": "note,writer,group,path,\nold,007,x,scans/a/1.png,\n,7,,scans/b/1.png,\n,Zoë,,scans/Zoë.png,\n",
 }
 
@@ -76,3 +80,16 @@ def test_an_ambiguous_manifest_names_the_cause(load, text, message):
 def test_another_encoding_is_refused(load):
     with pytest.raises(DataError, match="CSV UTF-8"):
         load(CLEAN, "cp1252")
+
+
+def test_a_spreadsheet_gets_advice(tmp_path):
+    (tmp_path / "pages.xlsx").write_bytes(b"PK")
+    with pytest.raises(DataError, match="CSV UTF-8"):
+        load_dataset(tmp_path / "pages.xlsx")
+
+
+def test_columns_that_go_unused_are_named(load):
+    assert (
+        "the writers are in 'hand'. Columns that are not used: 'author'" in load("path,author,hand\nx.png,a,b").notes[0]
+    )
+    assert "'Schreiber'" in load("path,Schreiber\nx.png,a").warnings[0]

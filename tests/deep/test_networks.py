@@ -14,7 +14,7 @@ import writer_features as wf  # noqa: E402
 from writer_features import settings  # noqa: E402
 from writer_features.datasets.dibco import f_measure  # noqa: E402
 from writer_features.datasets.generated import write_page  # noqa: E402
-from writer_features.deep.encoder import Encoder  # noqa: E402
+from writer_features.deep.encoder import PooledResNet  # noqa: E402
 from writer_features.deep.unet import ink_logits, load_unet  # noqa: E402
 from writer_features.errors import ModelError  # noqa: E402
 
@@ -42,13 +42,13 @@ def test_local_imagenet_weights_keep_their_function_when_rescaled(tmp_path):
     original, images = timm.create_model("resnet18", zero_init_last=False), torch.randn(4, 3, 64, 64)
     original(images)  # Gives the batch norms statistics.
     save_file(original.state_dict(), tmp_path / "resnet.safetensors")
-    backbone = Encoder(
-        settings.Encoder(backbone="resnet18.a1_in1k", imagenet=str(tmp_path / "resnet.safetensors"))
+    backbone = PooledResNet(
+        settings.Architecture(backbone="resnet18.a1_in1k", imagenet=str(tmp_path / "resnet.safetensors"))
     ).backbone
     assert backbone.layer3[0].conv2.weight.norm() < 0.6 * original.layer3[0].conv2.weight.norm()
     torch.testing.assert_close(backbone.eval()(images), original.eval().forward_features(images), atol=1e-3, rtol=1e-3)
     with pytest.raises(ModelError, match="resnet50"):
-        Encoder(settings.Encoder(imagenet=str(tmp_path / "resnet.safetensors")))
+        PooledResNet(settings.Architecture(imagenet=str(tmp_path / "resnet.safetensors")))
 
 
 def test_without_the_extra_the_install_command_is_given(pages, tmp_path):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -34,15 +36,15 @@ def test_three_joined_letters_give_every_run():
     for x in (30, 85, 140):
         cv2.circle(word, (x, 30), 18, 1, 3)
     word[29:32, 48:68] = word[29:32, 103:123] = 1
-    runs = contour_gradients(trace(word), narrowest=[5])
+    runs = contour_gradients(trace(word), longest_run=3, narrowest=[5])
     assert {30, 85, 140} <= {round(x / 55 - 30 / 55) * 55 + 30 for x in runs.positions[:, 0]}
-    assert len(contour_gradients(trace(word), longest_run=1).descriptors) < len(
-        contour_gradients(trace(word)).descriptors
+    assert len(contour_gradients(trace(word), longest_run=1, narrowest=[1.5]).descriptors) < len(
+        contour_gradients(trace(word), longest_run=3, narrowest=[1.5]).descriptors
     )
 
 
 def test_each_side_of_a_square_votes_in_its_own_cells_and_direction():
-    (descriptor,) = contour_gradients(trace(SQUARE)).descriptors
+    (descriptor,) = contour_gradients(trace(SQUARE), longest_run=3, narrowest=[1.5]).descriptors
     shares = descriptor.reshape(4, 4, 8) ** 2
     sides = shares[:, 3, 0].sum(), shares[3, :, 2].sum(), shares[:, 0, 4].sum(), shares[0, :, 6].sum()
     np.testing.assert_allclose(sides, 0.24, atol=0.015)
@@ -60,6 +62,13 @@ def test_dense_windows_match_a_direct_sum():
         assert descriptor @ np.sqrt(direct / direct.sum()) > 0.94
 
 
-@pytest.mark.parametrize("describe", [kas, contour_gradients, dense_contour_gradients])
+@pytest.mark.parametrize(
+    "describe",
+    [
+        partial(kas, k=3, tolerances=[1], form="directed"),
+        partial(contour_gradients, longest_run=2, narrowest=[1]),
+        partial(dense_contour_gradients, window=32, step=4),
+    ],
+)
 def test_no_ink_gives_no_descriptors(describe):
     assert len(describe(trace(np.zeros((30, 30), np.uint8))).descriptors) == 0

@@ -29,7 +29,9 @@ def test_the_slides_form_ignores_size_and_place():
 
 @pytest.mark.parametrize("k", [1, 2, 3, 5])
 def test_any_k(k):
-    descriptors = kas(trace(np.uint8(write_page(0, 0, lines=1) < 128)), k=k, form="slides").descriptors
+    descriptors = kas(
+        trace(np.uint8(write_page(0, 0, lines=1) < 128)), k=k, tolerances=[1, 2, 4], form="slides"
+    ).descriptors
     assert len(descriptors) > 100 and descriptors.shape[1] == 4 * k - 2
     assert np.isfinite(descriptors).all()
 
@@ -37,4 +39,4 @@ def test_any_k(k):
 def test_runs_wrap_around_their_own_polygon_only():
     ink = np.zeros((60, 200), np.uint8)
     ink[10:21, 10:21] = ink[10:51, 100:141] = 1
-    assert sorted(kas(trace(ink), tolerances=[1]).sizes.round()) == [30] * 4 + [120] * 4
+    assert sorted(kas(trace(ink), k=3, tolerances=[1], form="directed").sizes.round()) == [30] * 4 + [120] * 4

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -8,10 +10,12 @@ from writer_features.descriptors.surf import surf
 from writer_features.encoding.fisher import fisher_vector, fit_codebook
 from writer_features.encoding.gmm import fit_mixture
 
+usual_surf = partial(surf, threshold=100, octaves=4, upright=True)
+
 
 @pytest.fixture(scope="module")
 def descriptors():
-    return surf(write_page(0, 0)).descriptors
+    return usual_surf(write_page(0, 0)).descriptors
 
 
 def test_matches_the_formulas_in_float64(descriptors):
@@ -30,7 +34,7 @@ def test_agrees_with_cyvlfeat(descriptors, pca):
     pytest.importorskip("cyvlfeat", reason="cyvlfeat is not installed; .ci/run shows how")
     from cyvlfeat.fisher import fisher
 
-    codebook, other = fit_codebook(descriptors, gaussians=16, pca=pca), surf(write_page(1, 0)).descriptors
+    codebook, other = fit_codebook(descriptors, gaussians=16, pca=pca), usual_surf(write_page(1, 0)).descriptors
     assert codebook.encode(other) @ codebook.summarize(other, backend="cyvlfeat")[0] >= 0.9999
     mixture = fit_mixture(descriptors, gaussians=16)
     arrays = (np.float32(array) for array in (other, mixture.means, mixture.variances, mixture.weights))

@@ -1,20 +1,26 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from skimage.filters import threshold_sauvola
 
+import writer_features as wf
 from writer_features.datasets.dibco import f_measure, find_pairs
 from writer_features.datasets.generated import write_page
 from writer_features.descriptors.contours import trace
 from writer_features.errors import PageError
-from writer_features.pages.binarize import _steepness, adaptive, sauvola
+from writer_features.execution.cache import Cache
+from writer_features.execution.run import Run
+from writer_features.model.preparation import prepare
+from writer_features.pages import scan
+from writer_features.pages.binarize import _steepness, adaptive, has_light_writing, sauvola
 from writer_features.pages.geometry import skew, writing_size
 from writer_features.pages.ink import MOST_AREA, resize
-from writer_features.pages.page import Page
 from writer_features.pages.reading import read_pixels
 from writer_features.pages.rules import remove_rules
-from writer_features.settings import Settings
-from writer_features.stages.prepare import prepare
+from writer_features.pages.sample import Box, Page, Sample
+from writer_features.recipes import load_settings
 
 GREY = np.pad(write_page(3, 0, lines=5, width=1300), 80, constant_values=255)
 INK = np.uint8(GREY < 128) * 255
@@ -125,7 +131,7 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_another_scan_is_prepared_alike(change):
-    clean, changed = (prepare(Page("p", pixels), Settings()) for pixels in (GREY, CHANGES[change]()))
+    clean, changed = (prepare(Sample("p", Page(pixels)), load_settings()) for pixels in (GREY, CHANGES[change]()))
     assert changed.coverage.shape == pytest.approx(clean.coverage.shape, rel=0.08)
     assert changed.letters == pytest.approx(clean.letters, rel=0.1)
 
@@ -133,13 +139,13 @@ def test_another_scan_is_prepared_alike(change):
 @pytest.mark.parametrize("scale", [1, 4])
 def test_positions_map_back_to_the_file(scale):
     page = resize(turned(GREY, 7), scale)
-    ink = prepare(Page("p", page, half=1), Settings())
+    ink = prepare(Sample("p", Page(page)).halves()[1], load_settings())
     x, y = ink.locate(np.argwhere(ink.coverage > 230)[:, ::-1]).round().astype(int).T
     assert (page[y, x] < 128).mean() > 0.98
 
 
 def test_work_on_a_vast_page_is_bounded():
-    assert prepare(Page("p", np.tile(~INK, (6, 3))), Settings()).coverage.size < 1.1 * MOST_AREA
+    assert prepare(Sample("p", Page(np.tile(~INK, (6, 3)))), load_settings()).coverage.size < 1.1 * MOST_AREA
 
 
 @pytest.mark.parametrize(
@@ -149,10 +155,26 @@ def test_work_on_a_vast_page_is_bounded():
 )
 def test_a_blank_page_is_called_blank(page):
     with pytest.raises(PageError, match="blank"):
-        prepare(Page("p", page), Settings())
+        prepare(Sample("p", Page(page)), load_settings())
 
 
 def test_steepness_is_exact_so_that_no_run_differs_from_another():
     depth = np.random.default_rng(0).integers(60, size=(200, 301), dtype=np.uint8)
     dx, dy = (slope.astype(int) for slope in cv2.spatialGradient(depth))
     np.testing.assert_array_equal(_steepness(depth), np.rint(np.sqrt(dx**2 + dy**2) / 4))
+
+
+@pytest.mark.parametrize("border", [0, 30, 90, 300])
+def test_faded_ink_in_a_black_border_is_dark_writing(border):
+    page = np.pad(GREY // 5 + 170, border, constant_values=10)
+    assert not has_light_writing(page) and has_light_writing(~page)
+
+
+def test_the_regions_of_a_page_decode_it_once(model, monkeypatch, tmp_path):
+    decoded, decode = [], scan.decode
+    monkeypatch.setattr(scan, "decode", lambda *arguments: decoded.append(1) or decode(*arguments))
+    whole = Sample("p", Page(GREY))
+    regions = [*whole.halves(), replace(whole, region=Box(0, 0, 700, 400))]
+    usable, _ = wf.Model.load(model).encode([regions[0], whole, *regions[1:]], Run(Cache(tmp_path), jobs=1))
+    assert len(decoded) == 1 and len({sample.identity() for sample in usable.samples}) == 4
+    assert usable.letters[0] + usable.letters[2] == pytest.approx(usable.letters[1], rel=0.1)

@@ -1,15 +1,20 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image
 
 import writer_features as wf
+from writer_features.datasets import load_images
 from writer_features.datasets.generated import write_page
 from writer_features.errors import PageError
-from writer_features.pages.reading import count_frames, read_pixels
+from writer_features.pages.reading import list_frames, read_pixels
+from writer_features.pages.scan import read_image
 
 GREY = write_page(0, 0, lines=2, width=700)
 BITONAL = np.uint8(GREY > 127) * 255
@@ -96,7 +101,7 @@ def test_multi_page_files(name, tmp_path):
 def test_a_cut_off_file_is_a_page_error(name, kept, tmp_path):
     path = save(name, BITONAL, tmp_path)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    assert count_frames(path) == 1
+    assert list_frames(path) == [0]
     with pytest.raises(PageError):
         read_pixels(path)
 
@@ -109,3 +114,46 @@ def test_a_huge_image_is_refused_from_its_header(side, tmp_path):
     path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
     with pytest.raises(PageError, match="300 megapixels"):
         read_pixels(path)
+
+
+@pytest.mark.parametrize("name", ["page.heic", "scan.pdf", "g4.tif"])
+def test_the_contents_count_and_not_the_suffix(name, tmp_path):
+    path = save(name, BITONAL, tmp_path).rename(tmp_path / "photo.jpg")
+    program = "import sys; from writer_features.pages.reading import *; print(read_pixels(Path(sys.argv[1])).sum())"
+    assert int(subprocess.check_output([sys.executable, "-c", program, path])) == BITONAL.sum()
+
+
+def test_the_reduced_levels_of_a_tiff_are_no_pages(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "book.tif") as tiff:
+        for pixels, kind in ((GREY[::8, ::8], 1), (GREY, 0), (GREY[::2, ::2], 1), (GREY[::-1], 2)):
+            tiff.write(pixels, subfiletype=kind, metadata=None)
+    (tmp_path / "pages.csv").write_text("path\nbook.tif#2\n")
+    assert [own.name for own in wf.load_dataset(tmp_path).pages] == ["book.tif#1", "book.tif#2"]
+    for dataset in (wf.load_dataset(tmp_path / "pages.csv"), load_images(f"{tmp_path}/book.tif#2")):
+        np.testing.assert_array_equal(read_image(dataset.pages[0].page), GREY[::-1])
+
+
+@pytest.mark.parametrize("name", ["fax.tif", "fax.png", "fax.jpg"])
+@pytest.mark.parametrize("turn", [False, True])
+def test_oblong_pixels_are_made_square(name, turn, tmp_path):
+    image, options = turned(Image.fromarray(GREY[::2])) if turn else (Image.fromarray(GREY[::2]), {})
+    image.save(tmp_path / name, dpi=(100, 200) if turn else (200, 100), **options)
+    pixels = read_pixels(tmp_path / name)
+    assert pixels.shape == GREY.shape and np.abs(pixels - GREY.astype(int)).mean() < 10
+
+
+def test_pillows_limit_stays_the_host_programs(tmp_path, monkeypatch):
+    program = (
+        "import PIL.Image as i, writer_features as w; n = i.MAX_IMAGE_PIXELS; w.fit; assert i.MAX_IMAGE_PIXELS == n"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    path = save("g4.tif", BITONAL, tmp_path)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    assert read_pixels(path).shape == BITONAL.shape and Image.MAX_IMAGE_PIXELS == 1000
+
+
+@pytest.mark.parametrize("step", ["pages.reading._to_array", "model.preparation.adaptive"])
+def test_lack_of_memory_is_named(step, pages, tmp_path, monkeypatch):
+    monkeypatch.setattr(f"writer_features.{step}", lambda *_: np.empty(2**60, np.uint8))
+    with pytest.raises(wf.WriterFeaturesError, match="not enough memory"):
+        wf.binarize(pages / "test/generated-010/page-1.png", tmp_path)

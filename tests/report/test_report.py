@@ -1,12 +1,15 @@
 import csv
 import json
 import shlex
+import shutil
+import subprocess
+from dataclasses import replace
 
 import pytest
 
 import writer_features as wf
-from writer_features.report.tables import latex_table, side_by_side
-from writer_features.stages.scores import Row, Table
+from writer_features.evaluation.scores import Row, Table
+from writer_features.report.tables import side_by_side
 
 HOSTILE = "<b>=1+1"
 
@@ -40,10 +43,12 @@ def test_the_report_in_a_browser(out, browser):
 
 
 def test_no_csv_cell_is_a_formula(out):
-    for name in ("queries.csv", "labels.csv", "distances.csv"):
+    for name in ("queries.csv", "names.csv", "labels.csv", "distances.csv"):
         with (out / name).open() as file:
             cells = [cell for row in csv.reader(file) for cell in row]
-        assert any(cell.startswith("'=2+2") for cell in cells) and not any(cell.startswith("=") for cell in cells)
+        assert any(cell.startswith(("'=2+2", "%3D2%2B2")) for cell in cells) and not any(
+            cell.startswith("=") for cell in cells
+        )
     assert wf.evaluate(out / "distances.csv", out / "labels.csv").table.writers == 6
 
 
@@ -62,6 +67,21 @@ def test_published_figures_stand_only_beside_their_own_regime():
     )
     table = Table("all", 4, 2, 4, [ours], [twin, reranked])
     assert side_by_side(table) == [(ours, twin)]
-    assert r"K\&S & strict & 1.0 \\" in latex_table("50% of_it", [table]) and r"50\% of\_it" in latex_table(
-        "50% of_it", [table]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_the_latex_tables_compile_and_fit_the_page(pages, model, tmp_path):
+    dataset = replace(wf.load_dataset(pages / "train"), title=r"Zoë's 50% of_{it} \input{x} & ق [#1]")
+    wf.benchmark(dataset, model=model, out=tmp_path, distances=True, jobs=1)
+    ranking = tmp_path / "distances.csv"
+    wf.evaluate(ranking, tmp_path / "labels.csv", against=ranking, out=tmp_path / "paired")
+    text = (tmp_path / "tables.tex").read_text()
+    assert "K: K adjacent segments." in text and "*: with given weights" in text and "[100.0, 100.0]" in text
+    assert "Warning: Training and test share 6 writers" in text
+    body = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\input{paired/tables}\end{document}"
     )
+    (tmp_path / "paper.tex").write_text(body)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
+    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert process.returncode == 0 and "Overfull" not in process.stdout, process.stdout

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from writer_features.retrieval import metrics, pools
 from writer_features.retrieval.adaptation import adapt
-from writer_features.retrieval.background import Background, Query
+from writer_features.retrieval.cohort import Cohort, Query
 from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.retrieval.rerank import find_hands, rerank
@@ -24,10 +24,10 @@ def gallery(writers, each, *, hand, length=1500):
     return Gallery({"only": np.float32(vectors)}, {"only": 1}, np.float32(0.3 * rng.random(len(labels)))), labels
 
 
-def score(pages, query, background, outsiders=()):
+def score(pages, query, cohort, outsiders=()):
     vectors = pages.vectors["only"]
-    asked = Query(vectors[query], Background(vectors[background], 0.5), background == query)
-    return asked.score(vectors[list(outsiders)], pages.places[[*background, *outsiders]] - pages.places[query])[1]
+    asked = Query(vectors[query], Cohort(vectors[cohort], 0.5), cohort == query)
+    return asked.score(vectors[list(outsiders)], pages.places[[*cohort, *outsiders]] - pages.places[query])[1]
 
 
 @pytest.mark.parametrize("writers", [8, 60])

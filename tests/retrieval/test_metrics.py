@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
+from writer_features.errors import DataError
 from writer_features.retrieval import metrics
 from writer_features.retrieval.fusion import fuse, search_weights, simplex_grid
 from writer_features.retrieval.metrics import number_labels, rank_matches
@@ -72,3 +73,8 @@ def test_intervals_count_writers_and_not_queries():
 def test_the_paired_test_matches_the_exact_sign_test():
     p_values = paired_p_values(np.array([[1.0] * 5, [0.0] * 5]), np.arange(5))
     assert p_values.tolist() == pytest.approx([2 / 2**5, 1], abs=0.01)
+
+
+def test_nan_is_no_score():
+    with pytest.raises(DataError, match="NaN"):
+        rank_matches(np.full((4, 4), np.nan), np.array([0, 0, 1, 1]))

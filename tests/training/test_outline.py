@@ -8,8 +8,9 @@ import writer_features as wf  # noqa: E402
 from writer_features.deep.outline import OutlineNetwork  # noqa: E402
 from writer_features.descriptors.walk import CHANNELS  # noqa: E402
 from writer_features.errors import DataError, ModelError  # noqa: E402
-from writer_features.settings import SHIPPED_OUTLINE, SHIPPED_UNET  # noqa: E402
-from writer_features.training.outline import SHAPE, SPAN, naming_and_drawing_loss  # noqa: E402
+from writer_features.settings import SHIPPED_UNET  # noqa: E402
+from writer_features.sources.outline import SHIPPED_OUTLINE  # noqa: E402
+from writer_features.training.outline import SHAPE, SPAN, classification_and_reconstruction_loss  # noqa: E402
 
 TINY = {"train.outline": {"epochs": 2, "steps": 15, "batch": 128, "copies": 1}}
 TRAINED = "The weights of the source outline were trained on"
@@ -25,7 +26,7 @@ def test_training_on_short_spans_sees_what_a_whole_walk_gives():
 def test_the_loss_worked_by_hand():
     outputs = torch.tensor([[0, 0, 0.2], [np.log(3), 0, 0.4]])  # Two logits, and the error of the reconstruction.
     expected = (np.log(2) + np.log(4)) / 2 + SHAPE * 0.3
-    assert naming_and_drawing_loss(outputs, torch.tensor([0, 1])).item() == pytest.approx(expected)
+    assert classification_and_reconstruction_loss(outputs, torch.tensor([0, 1])).item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("labels", ["auto", "none"])

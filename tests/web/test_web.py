@@ -1,6 +1,8 @@
 import http.client
 import io
 import json
+import os
+import signal
 import subprocess
 import sys
 from urllib.parse import urlsplit
@@ -124,3 +126,26 @@ def test_only_its_own_page_and_files(url):
     for path in ("/../app.py", "/%2e%2e/app.py", "/api/pages/..%2Fcollection.sqlite/image", "/api/pages/999/image"):
         assert status(url, path) == 404
     assert status(url, "/api/uploads?name=a.png", "POST", bytes(LARGEST_UPLOAD + 1)) == 413
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP])
+def test_scripts_have_their_type_and_no_upload_outlives_the_server(how, released, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    # The types are as in a Windows registry that is wrong, and the signal as in a terminal.
+    program = (
+        "import mimetypes, signal, writer_features.cli as c; mimetypes.add_type('text/plain', '.js'); "
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL); c.main()"
+    )
+    command = [sys.executable, "-c", program, "serve", "--collection", released / "collection", "--port=0", "--jobs=1"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(temporary)}
+    ) as server:
+        try:
+            url = server.stdout.readline().split()[1]
+            assert status(url, "/api/uploads?name=a.png", "POST", (released / "word.png").read_bytes()) == 200
+            (connection := http.client.HTTPConnection(urlsplit(url).netloc)).request("GET", "/app.js")
+            assert connection.getresponse().getheader("Content-Type").startswith("text/javascript")
+            assert list(temporary.glob("*/*.png"))
+        finally:
+            server.send_signal(how)
+    assert not list(temporary.iterdir())

@@ -9,6 +9,7 @@ import typer
 from writer_features import __version__
 from writer_features.cli import collections, experiments, pages, training, upkeep
 from writer_features.errors import WriterFeaturesError
+from writer_features.text import printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
@@ -27,7 +28,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Print the 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+        print("Warning: " * (record.levelno >= logging.WARNING) + printable(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:
@@ -38,6 +39,10 @@ def main() -> None:
     try:
         app(prog_name="writer-features")
     except WriterFeaturesError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except OSError as error:
-        sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(printable(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"))
+    except MemoryError:
+        sys.exit("Error: There is not enough memory. Run again with fewer --jobs, or with fewer pages.")
+    except KeyboardInterrupt:
+        sys.exit(130)

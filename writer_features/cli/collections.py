@@ -8,10 +8,10 @@ from typer import Argument, BadParameter, Option, Typer
 
 import writer_features as api
 from writer_features.cli.options import Data, Json, Labels, OutFolder, with_shared_options
-from writer_features.cli.output import show, show_json, skipped_lines
+from writer_features.cli.output import listed_lines, show, show_json, skipped_lines
 
 if TYPE_CHECKING:
-    from writer_features.collection.indexing import Summary
+    from writer_features.collection.summary import Summary
 
 app = Typer()
 upkeep = Typer(no_args_is_help=True, help="Look after a collection.")
@@ -38,6 +38,15 @@ def index(
         show_json(asdict(indexed))
     else:
         counts = f"Added: {len(indexed.added)}. There already: {len(indexed.known)}."
+        changes = {
+            "Encoded anew": indexed.updated,
+            "The data's writer was taken": [f"{name}: {writer}" for name, writer in indexed.relabelled.items()],
+            "The data's group was taken": [f"{name}: {group}" for name, group in indexed.regrouped.items()],
+            "Conflicts, in which the page keeps its writer": [
+                f"{name}: {why}" for name, why in indexed.conflicts.items()
+            ],
+        }
+        show(*(line for heading, entries in changes.items() for line in listed_lines(heading, entries)))
         show(*skipped_lines(indexed.skipped), counts, *_summary_lines(indexed.collection))
 
 
@@ -187,4 +196,6 @@ def _show_summary(summary: "Summary", json: bool) -> None:
 def _summary_lines(summary: "Summary") -> list[str]:
     model = summary.model + f", from {summary.fitted_on:,} pages" * bool(summary.fitted_on)
     advice = ["The collection has outgrown its model. Run `writer-features collection refit`."] * summary.outgrown
-    return [f"Pages: {summary.pages:,}. Named writers: {summary.writers:,}. Model: {model}.", *advice]
+    kept = listed_lines("Kept, but not searched", [f"{name}: {reason}" for name, reason in summary.skipped.items()])
+    kept += listed_lines("Kept, though they hold one image", [" = ".join(names) for names in summary.duplicates])
+    return [*kept, f"Pages: {summary.pages:,}. Named writers: {summary.writers:,}. Model: {model}.", *advice]

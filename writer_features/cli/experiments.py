@@ -7,11 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 import writer_features as api
-from writer_features.cli.options import Data, Json, Labels, ModelFile, OutFolder, with_shared_options
+from writer_features.cli.options import (
+    Data,
+    Json,
+    Labels,
+    ModelFile,
+    OutFolder,
+    Vectors,
+    vector_files,
+    with_shared_options,
+)
 from writer_features.cli.output import show, show_json, skipped_lines, weights_line
 
 if TYPE_CHECKING:
-    from writer_features.stages.benchmark import Benchmark
+    from writer_features.evaluation.benchmark import Benchmark
 
 app = Typer()
 
@@ -33,6 +42,7 @@ def benchmark(
     protocol: Annotated[
         str | None, Option(metavar="NAME", help="Of a known dataset: paper, official, or all for every page as it is.")
     ] = None,
+    vectors: Vectors = None,
     labels: Labels = "auto",
     strict: Annotated[bool, Option("--strict", help="No adapting to the test pages, and no re-ranking.")] = False,
     distances: Annotated[bool, Option("--distances", help="Also write the final ranking as distances.csv.")] = False,
@@ -47,6 +57,7 @@ def benchmark(
         data,
         train=train,
         model=model,
+        vectors=vector_files(vectors),
         protocol=protocol,
         labels=labels,
         strict=strict,
@@ -62,6 +73,7 @@ def benchmark(
 def fit(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    vectors: Vectors = None,
     labels: Labels = "auto",
     json: Json = False,
     **options: Any,
@@ -70,7 +82,7 @@ def fit(
 
     Labels are optional. Those of a plain folder count only with --labels folders or --labels names.
     """
-    model = api.fit(data, out=out, labels=labels, **options)
+    model = api.fit(data, out=out, vectors=vector_files(vectors), labels=labels, **options)
     if json:
         show_json({"model": out, "weights": model.weights, "writers": len(model.writers), "skipped": model.skipped})
     else:
@@ -85,14 +97,16 @@ def tune(
     out: Annotated[
         Path | None, Option(metavar="MODEL", help="Save the tuned model. Without it, nothing is written.")
     ] = None,
+    grid_file: Annotated[Path | None, Option("--grid", metavar="FILE", help="Write the whole grid as CSV.")] = None,
+    vectors: Vectors = None,
     labels: Labels = "auto",
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Search the fusion weights on a grid, and show all of it."""
+    """Search the fusion weights on a grid. --grid and --json give all of it."""
     from writer_features.report.tables import plain_table
 
-    tuned = api.tune(data, model, out=out, labels=labels, **options)
+    tuned = api.tune(data, model, out=out, grid=grid_file, vectors=vector_files(vectors), labels=labels, **options)
     assert tuned.grid is not None
     grid = sorted(zip(tuned.grid.mean_ap.tolist(), tuned.grid.weights.tolist(), strict=True))
     if json:
@@ -101,10 +115,14 @@ def tune(
             {"model": out, "weights": tuned.weights, "map": grid[-1][0], "grid": points, "skipped": tuned.skipped}
         )
     else:
-        rows = [[f"{number:.2f}" for number in (*weights, score)] for score, weights in grid]
-        best = f"Best: {weights_line(tuned.weights)}. mAP {grid[-1][0]:.2f}; equal weights {tuned.grid.mean_ap[0]:.2f}"
-        saved = f"Model: {out}" if out else "Nothing was written. Give --out to keep these weights."
-        show(plain_table([*tuned.weights, "mAP"], rows, labels=0), "", *skipped_lines(tuned.skipped), best, saved)
+        weights, scores = tuned.grid.weights, tuned.grid.mean_ap
+        shown = {"best": (weights == tuned.grid.best).all(axis=1).argmax(), "equal": 0}
+        shown |= {f"{name} alone": weights[:, column].argmax() for column, name in enumerate(tuned.weights)}
+        rows = [[label, *(f"{number:.2f}" for number in (*weights[row], scores[row]))] for label, row in shown.items()]
+        near = f"Within 0.1 of the best mAP: {(scores >= scores.max() - 0.1).sum():,} of {len(scores):,} points."
+        saved = f"Model: {out}" if out else "The model is unchanged. Give --out to keep these weights."
+        show(plain_table(["", *tuned.weights, "mAP"], rows), "", *skipped_lines(tuned.skipped))
+        show(f"Best: {weights_line(tuned.weights)}.", near, *[f"Grid: {grid_file}"] * bool(grid_file), saved)
 
 
 @app.command()
@@ -113,11 +131,12 @@ def encode(
     data: Data,
     model: ModelFile,
     out: Annotated[Path, Option(metavar="FILE.npz", help="Holds `names`, the fused `vectors`, and an array a source.")],
+    vectors: Vectors = None,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Write the vectors of every page."""
-    encoding = api.encode(data, model, out=out, **options)
+    encoding = api.encode(data, model, out=out, vectors=vector_files(vectors), **options)
     pages, length = encoding.vectors.shape
     if json:
         show_json({"file": out, "pages": pages, "dimensions": length, "skipped": encoding.skipped})
@@ -127,21 +146,25 @@ def encode(
 
 @app.command()
 def evaluate(
-    distances: Annotated[Path, Argument(metavar="DISTANCES", help="Rows of name,d1,…,dN.")],
+    distances: Annotated[
+        Path, Argument(metavar="DISTANCES", help="Rows of name,d1,…,dN; an .npy matrix; or .npz vectors.")
+    ],
     labels: Annotated[
         Path, Argument(metavar="LABELS", help="Rows of name,writer; or a manifest, or the pages' folder.")
     ],
     against: Annotated[Path | None, Option(metavar="DISTANCES", help="A second file, for a paired test.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write the table there, as tables.tex.")] = None,
     json: Json = False,
 ) -> None:
-    """Score anyone's distance file with the same metrics."""
+    """Score anyone's distances or vectors with the same metrics."""
     from writer_features.report.tables import caption, evaluation_table
 
-    evaluation = api.evaluate(distances, labels, against=against)
+    evaluation = api.evaluate(distances, labels, against=against, out=out)
     if json:
         show_json({**evaluation.table.rows[0].scores, **asdict(evaluation)})
     else:
-        show(caption(evaluation.table), evaluation_table(evaluation))
+        written = f"Table: {out / 'tables.tex'}" if out else "For a LaTeX table, give --out DIR."
+        show(caption(evaluation.table), evaluation_table(evaluation), written)
 
 
 def _show_benchmark(result: "Benchmark", out: Path, json: bool) -> None:

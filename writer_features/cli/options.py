@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from writer_features.errors import SettingsError
+
 PANEL = "Settings and resources"
 
 Data = Annotated[
@@ -23,6 +25,10 @@ Labels = Annotated[
     Literal["auto", "folders", "names", "none"],
     Option(help="Where a plain folder's writers stand: folders (`ann/a.png`), names (`017_2.tif`), or none."),
 ]
+Vectors = Annotated[
+    list[str] | None,
+    Option("--vectors", metavar="NAME=FILE.npz", help="Anyone's page vectors as one more source. May be repeated."),
+]
 Pipeline = Annotated[
     str | None, Option(metavar="NAME_OR_FILE", help="A recipe such as jain2014, or a YAML file.", rich_help_panel=PANEL)
 ]
@@ -33,6 +39,17 @@ Assignments = Annotated[
 CacheFolder = Annotated[
     Path | None, Option("--cache", metavar="DIR", help="Where the stage cache is.", rich_help_panel=PANEL)
 ]
+
+
+def vector_files(assignments: list[str] | None) -> dict[str, list[str]]:
+    """By the name of the source. A name may stand twice, as for a file of training pages and one of test pages."""
+    files: dict[str, list[str]] = {}
+    for assignment in assignments or []:
+        name, _, file = assignment.partition("=")
+        if not name or not file:
+            raise SettingsError(f"--vectors takes NAME=FILE.npz, such as mine=vectors.npz, not '{assignment}'.")
+        files.setdefault(name, []).append(file)
+    return files
 
 
 def _shared(

@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 
 from rich.console import Console, RenderableType
 
+from writer_features.text import printable
+
 PIPE_WIDTH = 200  # In a file, a table should not wrap.
 
 
 def show(*parts: RenderableType) -> None:
+    """Each string is one line, whatever characters the names in it hold."""
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)
     for part in parts:
-        console.print(part, soft_wrap=isinstance(part, str))
+        console.print(printable(part) if isinstance(part, str) else part, soft_wrap=isinstance(part, str))
 
 
 def show_json(data: object) -> None:
@@ -22,6 +25,10 @@ def show_json(data: object) -> None:
 def skipped_lines(skipped: Mapping[str, str]) -> Sequence[str]:
     heading = [f"Skipped {len(skipped)} {'page' if len(skipped) == 1 else 'pages'}:"] if skipped else []
     return heading + [f"  {name}: {reason}" for name, reason in skipped.items()]
+
+
+def listed_lines(heading: str, entries: Sequence[str]) -> list[str]:
+    return [f"{heading} ({len(entries):,}):", *(f"  {entry}" for entry in entries)] if entries else []
 
 
 def weights_line(weights: Mapping[str, float]) -> str:

@@ -11,7 +11,7 @@ from writer_features.cli.options import Data, Json, OutFolder, with_shared_optio
 from writer_features.cli.output import show, show_json, skipped_lines
 
 if TYPE_CHECKING:
-    from writer_features.stages.images import Pictures
+    from writer_features.report.pictures import Pictures
 
 app = Typer()
 

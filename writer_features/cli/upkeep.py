@@ -25,7 +25,7 @@ def config(pipeline: Pipeline = None, assignments: Assignments = None, json: Jso
 @cache.command()
 def info(folder: CacheFolder = None, json: Json = False) -> None:
     """Show where the cache is and what it holds."""
-    from writer_features.stages.cache import Cache, default_folder
+    from writer_features.execution.cache import Cache, default_folder
 
     stored = Cache(folder or default_folder())
     kinds = stored.info()
@@ -41,7 +41,7 @@ def info(folder: CacheFolder = None, json: Json = False) -> None:
 @cache.command()
 def clear(folder: CacheFolder = None, json: Json = False) -> None:
     """Delete the cache's entries. Other files in its folder stay."""
-    from writer_features.stages.cache import Cache, default_folder
+    from writer_features.execution.cache import Cache, default_folder
 
     stored = Cache(folder or default_folder())
     freed = sum(held["bytes"] for held in stored.info().values())

@@ -1,136 +1,138 @@
-"""Make a collection, add to it, and give it a new model."""
+"""Add pages to a collection, and take in what the data now says of those that it holds."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
-from writer_features.collection.store import DATABASE, Store
-from writer_features.datasets.dataset import by_writer
-from writer_features.errors import CollectionError, NoPagesError
-from writer_features.pages.page import Page
-from writer_features.recipes import load_settings
-from writer_features.settings import Settings
-from writer_features.stages.encode import content_keys, no_usable_page
-from writer_features.stages.fit import fit_model
-from writer_features.stages.hygiene import warn_of_little_writing
-from writer_features.stages.model import BUILT_IN, Model
-from writer_features.stages.run import Run
+from writer_features.collection.fitting import encode_in_batches
+from writer_features.collection.records import Record
+from writer_features.collection.store import Store
+from writer_features.collection.summary import Summary, summarize_store
+from writer_features.datasets.folder import COLLECTION_FILE
+from writer_features.errors import CollectionError
+from writer_features.evidence.amount import warn_of_little_writing
+from writer_features.execution.run import Run
+from writer_features.model.model import Model
+from writer_features.pages.sample import Sample
 
 log = logging.getLogger(__name__)
-
-BATCH = 64  # Pages for each job in one transaction.
-MOST_TO_FIT = 2000
-FEWEST_TO_FIT, FEWEST_WRITERS = 40, 8  # Pages, and their writers if those are known.
-ONE_HAND = 0.6  # Of the similarity of a page's own halves, which different pages reach if one hand wrote them.
-OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.
-
-
-@dataclass(frozen=True)
-class Summary:
-    pages: int
-    writers: int
-    model: str  # built-in, fitted or given
-    fitted_on: int
-    outgrown: bool
 
 
 @dataclass(frozen=True)
 class Indexed:
+    """What `index` did.
+
+    Attributes
+    ----------
+    added : list of str
+        The names of the new pages.
+    known : list of str
+        Pages whose image the collection held already, under this name or another.
+    skipped : dict of str
+        The reason, by page name.
+    collection : Summary
+    updated : list of str
+        Stored pages that were encoded anew, because their XML has changed or they had no vector.
+    relabelled, regrouped : dict of str
+        The new writer, or group, of stored pages for which the data now gives another.
+    conflicts : dict of str
+        Pages that keep their writer though the data names another, each with the reason.
+    """
+
     added: list[str]
-    known: list[str]  # Whose image the collection held already, under this name or another.
-    skipped: dict[str, str]  # The reason, by page name.
+    known: list[str]
+    skipped: dict[str, str]
     collection: Summary
+    updated: list[str]
+    relabelled: dict[str, str]
+    regrouped: dict[str, str]
+    conflicts: dict[str, str]
 
 
-def summarize_store(store: Store) -> Summary:
-    with store.reading() as held:
-        (origin, fitted_on), (pages, writers) = held.model_origin(), held.counts()
-    outgrown = origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, FEWEST_TO_FIT)
-    return Summary(pages, writers, origin, fitted_on, outgrown)
+@dataclass
+class _Plan:
+    new: list[Sample] = field(default_factory=list)
+    known: list[str] = field(default_factory=list)
+    replaced: dict[Sample, int] = field(default_factory=dict)  # The id of the record that each is encoded for.
+    writers: dict[int, str] = field(default_factory=dict)
+    groups: dict[int, str] = field(default_factory=dict)
+    conflicts: dict[str, str] = field(default_factory=dict)
+
+    def take_in(self, copies: dict[Sample, str], records: Sequence[Record]) -> None:
+        """The data's samples of one image with their content keys, and the collection's records of that image."""
+        if not records:
+            first, *others = sorted(copies, key=lambda sample: sample.page.layout is None)
+            self.new.append(self._with_labels_of(first, others))
+            self.known += [sample.name for sample in others]
+            return
+        self.known += [sample.name for sample in copies]
+        by_record = defaultdict(list)
+        for sample, content in copies.items():
+            by_record[max(records, key=lambda own: (own.content == content, own.sample.name == sample.name))].append(
+                sample
+            )
+        for record, samples in by_record.items():
+            first, *others = sorted(samples, key=lambda sample: sample.name != record.sample.name)
+            self._compare(record, self._with_labels_of(first, others), copies[first])
+
+    def _compare(self, record: Record, given: Sample, content: str) -> None:
+        stored = record.sample
+        if given.page.layout and content != record.content:
+            self.replaced[given] = record.id
+        elif record.skipped:
+            self.replaced[given if given.name == stored.name else replace(given, page=stored.page)] = record.id
+        if given.writer is not None and given.writer != stored.writer:
+            if record.labelled_by_user:
+                yours = f"'{stored.writer}'" if stored.writer else "no writer"
+                self.conflicts[stored.name] = f"you gave it {yours}, and the data says '{given.writer}'"
+            else:
+                self.writers[record.id] = given.writer
+        if given.group is not None and given.group != stored.group:
+            self.groups[record.id] = given.group
+
+    def _with_labels_of(self, first: Sample, copies: Sequence[Sample]) -> Sample:
+        for copy in copies:
+            first = replace(first, writer=first.writer or copy.writer, group=first.group or copy.group)
+            if copy.writer not in (None, first.writer):
+                self.conflicts[first.name] = f"it is by '{first.writer}', and its copy {copy.name} by '{copy.writer}'"
+        return first
 
 
 def check_room(folder: Path) -> None:
     if (
         folder.is_dir()
-        and not (folder / DATABASE).exists()
+        and not (folder / COLLECTION_FILE).exists()
         and any(not p.name.startswith(".") for p in folder.iterdir())
     ):
         raise CollectionError(f"{folder} holds other files and no collection. Choose a new or empty folder.")
 
 
-def add_pages(store: Store, pages: Sequence[Page], model: Model, model_number: int, run: Run) -> Indexed:
+def add_samples(store: Store, samples: Sequence[Sample], model: Model, model_number: int, run: Run) -> Indexed:
     """Each batch is on disk before it is reported."""
-    with store.reading() as snapshot:
-        held = snapshot.contents()
-    new, known, added = list[Page](), list[Page](), list[str]()
-    for page, content in content_keys(pages, run).items():
-        (known if content in held else new).append(page)
-        held.add(content)
-    for batch in _batches(new, run):
-        try:
-            encoded, gallery = model.encode(batch, run)
-        except NoPagesError:
-            continue
-        warn_of_little_writing(encoded, run)
-        added += store.add(encoded, gallery, model_number)
-        log.info("Added %d of %d", len(added), len(new))
-    if not added and not known and run.skipped:
-        raise no_usable_page(run)
-    return Indexed(added, [page.name for page in known], run.skipped, summarize_store(store))
-
-
-def choose_model(pages: Sequence[Page], settings: Settings, run: Run) -> tuple[Model, str]:
-    """A model fitted on the pages if they can train one, else the built-in."""
-    built_in = Model.load(BUILT_IN)
-    if len(pages) < FEWEST_TO_FIT or not _by_many_hands(pages, built_in, run):
-        run.note("These pages are too few, or too much by one hand, to train a model: the built-in one is used.")
-        if settings != Settings():
-            run.note("The built-in model has its own settings, so those that you gave do not apply.", warning=True)
-        return built_in, "built-in"
-    # Whitening between these very pages would hide which share a hand, and whitening within their labelled
-    # writers would make every search repeat the labels, right or wrong.
-    unlabelled = [replace(page, writer=None) for page in pages[:: len(pages) // (MOST_TO_FIT + 1) + 1]]
-    return fit_model(unlabelled, load_settings(settings, {"whitening.between": 0}), run), "fitted"
-
-
-def refit(store: Store, model: Model | None, settings: Settings, run: Run) -> Summary:
-    """With `model`, or with one that is fitted on the collection's pages."""
     with store.reading() as held:
-        pages = held.pages()
-    if not pages:
-        raise CollectionError(f"{store.folder} has no pages.")
-    model, origin = (model, "given") if model else choose_model(list(pages.values()), settings, run)
-    # A page that the new model cannot encode must stop the refit, or it would be lost.
-    strict, batches = replace(run, fail_fast=True), list(_batches(list(pages.values()), run))
-    for batch in batches:  # Into the cache first, so that the collection is locked only briefly.
-        model.encode(batch, strict)
-    store.replace_model(model, origin, list(pages), (model.encode(batch, strict) for batch in batches))
-    return summarize_store(store)
+        records = held.records()
+    stored, given, plan = defaultdict(list), defaultdict[str, dict[Sample, str]](dict), _Plan()
+    for record in records.values():
+        stored[record.identity].append(record)
+    for sample, content in run.content_keys(samples).items():
+        given[sample.identity()][sample] = content
+    for identity, copies in given.items():
+        plan.take_in(copies, stored[identity])
+    if plan.writers or plan.groups:
+        store.take_labels(plan.writers, plan.groups)
 
-
-def _batches(pages: Sequence[Page], run: Run) -> Iterator[Sequence[Page]]:
-    size = BATCH * run.width
-    return (pages[start : start + size] for start in range(0, len(pages), size))
-
-
-def _sameness(pages: Sequence[Page], model: Model, run: Run) -> float:
-    """The similarity between halves of different pages, over that between the halves of one."""
-    halves = [half for number, page in enumerate(pages) for half in replace(page, writer=str(number)).halves()]
-    encoded, gallery = model.encode(halves, run.for_derived_pages())
-    origins = np.array([page.writer for page in encoded.pages])
-    cosines, same = gallery.cosines(slice(None)), origins[:, None] == origins
-    own = cosines[np.triu(same, 1)]
-    return float(np.median(cosines[~same]) / max(np.median(own), 1e-3)) if len(own) and not same.all() else 1
-
-
-def _by_many_hands(pages: Sequence[Page], built_in: Model, run: Run) -> bool:
-    written = by_writer(pages)
-    if 2 * sum(map(len, written.values())) > len(pages):
-        return len(written) >= FEWEST_WRITERS and 2 * max(map(len, written.values())) < len(pages)
-    try:
-        return _sameness(pages[:: max(1, len(pages) // 16)], built_in, run) < ONE_HAND
-    except NoPagesError:
-        return False
+    names: dict[Sample, str] = {}
+    for usable, gallery in encode_in_batches([*plan.new, *plan.replaced], model, run):
+        warn_of_little_writing(usable, run)
+        names |= store.add(usable, gallery, model_number, plan.replaced)
+        if plan.new:
+            log.info("Added %d of %d", len(names.keys() - plan.replaced.keys()), len(plan.new))
+    if run.skipped and not names and not any(stored[identity] for identity in given):
+        raise run.nothing_usable()
+    added, updated = ([names[sample] for sample in part if sample in names] for part in (plan.new, plan.replaced))
+    relabelled, regrouped = ({records[id_].sample.name: own[id_] for id_ in own} for own in (plan.writers, plan.groups))
+    return Indexed(
+        added, plan.known, run.skipped, summarize_store(store), updated, relabelled, regrouped, plan.conflicts
+    )

@@ -6,30 +6,46 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from writer_features.errors import CollectionError
-from writer_features.pages.page import Page
-from writer_features.retrieval.codes import BITS
-from writer_features.stages.model import Model
+from writer_features.model.model import Model
+from writer_features.pages.sample import Page, Sample
+from writer_features.retrieval.hashing import BITS
+from writer_features.sources.protocol import Source
 
 AMONG = "id IN (SELECT value FROM json_each(?)) ORDER BY id"
 
 
-@dataclass(frozen=True)
-class Records:
-    """A row for each page, by ascending id."""
+class Record(NamedTuple):
+    id: int
+    sample: Sample
+    identity: str
+    content: str
+    labelled_by_user: bool
+    skipped: str | None  # Why it has no vector.
 
-    ids: np.ndarray
-    pages: list[Page]
-    contents: np.ndarray
+
+class StoredModel(NamedTuple):
+    model: Model
+    number: int  # It grows whenever all vectors are replaced.
+    origin: str  # built-in, fitted or given
+    vector_revisions: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Records with their vectors, by ascending id."""
+
+    records: list[Record]
     places: np.ndarray
     fingerprints: np.ndarray
     vectors: np.ndarray
 
-    def none(self) -> "Records":
-        return Records(**{name: rows[:0] for name, rows in vars(self).items()})
+    def none(self) -> "Rows":
+        return Rows(**{name: rows[:0] for name, rows in vars(self).items()})
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:
@@ -42,18 +58,20 @@ class Snapshot:
     database: sqlite3.Connection
     folder: Path
 
-    def revision(self) -> int:
-        """It grows with every change."""
+    def change_count(self) -> int:
         return self._row("SELECT number FROM revision")[0]
 
-    def model(self) -> tuple[int, Model]:
-        """With its number, which grows with each refit."""
-        number, file = self._row("SELECT id, file FROM model")
-        return number, Model.read(io.BytesIO(file), f"The model of {self.folder}")
+    def model(self, sources: Sequence[Source] = ()) -> StoredModel:
+        number, origin, file, revisions = self._row("SELECT id, origin, file, revisions FROM model")
+        model = Model.read(io.BytesIO(file), f"The model of {self.folder}", sources)
+        return StoredModel(model, number, origin, json.loads(revisions))
+
+    def model_number(self) -> int:
+        return self._row("SELECT id FROM model")[0]
 
     def check_model(self, number: int) -> None:
-        if self._row("SELECT id FROM model") != (number,):
-            raise CollectionError(f"{self.folder} was refitted meanwhile. Run again.")
+        if self.model_number() != number:
+            raise CollectionError(f"{self.folder} was encoded anew meanwhile. Run again.")
 
     def model_origin(self) -> tuple[str, int]:
         """Where the model came from, and how many pages it was fitted on."""
@@ -63,11 +81,18 @@ class Snapshot:
         """Of pages, and of writers."""
         return self._row("SELECT count(*), count(DISTINCT writer) FROM pages")
 
-    def ids(self) -> np.ndarray:
-        return np.fromiter((id_ for (id_,) in self.database.execute("SELECT id FROM pages ORDER BY id")), np.int64)
+    def searchable_ids(self) -> np.ndarray:
+        rows = self.database.execute("SELECT id FROM pages WHERE skipped IS NULL ORDER BY id")
+        return np.fromiter((id_ for (id_,) in rows), np.int64)
 
-    def contents(self) -> set[str]:
-        return {content for (content,) in self.database.execute("SELECT content FROM pages")}
+    def skipped(self) -> dict[str, str]:
+        """Why a page has no vector, by its name."""
+        return dict(self.database.execute("SELECT name, skipped FROM pages WHERE skipped IS NOT NULL ORDER BY id"))
+
+    def duplicates(self) -> list[list[str]]:
+        """The names of the pages that show one image. Format 1 let those in if their XML differed."""
+        query = "SELECT json_group_array(name) FROM pages GROUP BY identity HAVING count(*) > 1"
+        return sorted(sorted(json.loads(names)) for (names,) in self.database.execute(query))
 
     def containing(self, text: str) -> list[int]:
         """The ids of the pages with this text in their name or writer, in any letter case."""
@@ -77,41 +102,48 @@ class Snapshot:
     def id_of(self, name: str) -> int | None:
         return self._row("SELECT max(id) FROM pages WHERE name = ?", name)[0]
 
-    def group_of(self, content: str) -> str | None:
-        return self._row('SELECT max("group") FROM pages WHERE content = ?', content)[0]
+    def groups_of(self, identity: str) -> set[str]:
+        query = 'SELECT "group" FROM pages WHERE identity = ? AND "group" IS NOT NULL'
+        return {group for (group,) in self.database.execute(query, [identity])}
 
-    def pages(self, ids: Sequence[int] | None = None) -> dict[int, Page]:
+    def records(self, ids: Sequence[int] | None = None) -> dict[int, Record]:
         """By ascending id: all, or those of `ids` that are there."""
-        select = 'SELECT id, name, image, frame, writer, "group", layout, form FROM pages'
+        select = (
+            'SELECT id, name, writer, "group", image, frame, layout, form, identity, content, labelled_by_user, skipped'
+            " FROM pages"
+        )
         query = (f"{select} ORDER BY id",) if ids is None else (f"{select} WHERE {AMONG}", [json.dumps(ids)])
-        images = self.folder / "images"
-        return {
-            id_: Page(name, images / image, frame, writer, group, layout=layout and images / layout, form=bool(form))
-            for id_, name, image, frame, writer, group, layout, form in self.database.execute(*query)
-        }
+        images, records = self.folder / "images", {}
+        for id_, name, writer, group, image, frame, layout, form, *rest in self.database.execute(*query):
+            page = Page(images / image, frame, layout and images / layout, bool(form))
+            records[id_] = Record(id_, Sample(name, page, writer, group), *rest)
+        return records
 
-    def records(self, ids: np.ndarray) -> Records:
-        """Of those of `ids` that are there."""
-        pages = self.pages(ids.tolist())
+    def samples(self, ids: Sequence[int] | None = None) -> dict[int, Sample]:
+        return {id_: record.sample for id_, record in self.records(ids).items()}
+
+    def rows(self, ids: np.ndarray) -> Rows:
+        """Of those of `ids` that are there, and have a vector."""
+        records = [record for record in self.records(ids.tolist()).values() if not record.skipped]
         sizes = self._row("SELECT length(fingerprint) / 2, length(vector) FROM vectors") or (0, 0)
-        fingerprints, vectors = (np.empty((len(pages), size), np.float32) for size in sizes)
-        contents, places = np.empty(len(pages), "U32"), np.empty(len(pages), np.float32)
-        select = "SELECT content, place, fingerprint, vector FROM pages JOIN codes USING (id) JOIN vectors USING (id)"
-        for row, stored in enumerate(self.database.execute(f"{select} WHERE {AMONG}", [json.dumps(list(pages))])):
-            contents[row], places[row], fingerprint, vector = stored
+        fingerprints, vectors = (np.empty((len(records), size), np.float32) for size in sizes)
+        places = np.empty(len(records), np.float32)
+        select = f"SELECT place, fingerprint, vector FROM codes JOIN vectors USING (id) WHERE {AMONG}"
+        for row, stored in enumerate(self.database.execute(select, [json.dumps([own.id for own in records])])):
+            places[row], fingerprint, vector = stored
             fingerprints[row], vectors[row] = np.frombuffer(fingerprint, np.float16), np.frombuffer(vector, np.int8)
             vectors[row] *= 1 / max(float(np.linalg.norm(vectors[row])), 1)
-        return Records(np.array(list(pages), np.int64), list(pages.values()), contents, places, fingerprints, vectors)
+        return Rows(records, places, fingerprints, vectors)
 
-    def codes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of all pages by ascending id, and their places."""
-        (count,) = self._row("SELECT count(*) FROM pages")
-        codes, places = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32)
+    def hashes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of all searchable pages by ascending id, and their places."""
+        (count,) = self._row("SELECT count(*) FROM codes")
+        hashes, places = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32)
         rows = self.database.execute("SELECT code, place FROM codes ORDER BY id")
         for start in range(0, count, 4096):
             blobs, places[start : start + 4096] = zip(*rows.fetchmany(4096), strict=True)
-            codes[start : start + 4096] = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
-        return codes, places
+            hashes[start : start + 4096] = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
+        return hashes, places
 
     def _row(self, query: str, *values: object) -> tuple:
         return self.database.execute(query, values).fetchone()

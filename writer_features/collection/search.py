@@ -1,29 +1,26 @@
 """Rank a collection's pages and writers for a query."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from writer_features.collection.records import Records
+from writer_features.collection.records import Rows
 from writer_features.collection.store import Store
-from writer_features.errors import CollectionError, PageError
-from writer_features.pages.page import Page
-from writer_features.pages.scan import read_image
-from writer_features.retrieval.background import Background, Query
-from writer_features.retrieval.codes import CodeIndex, project
+from writer_features.errors import CollectionError
+from writer_features.evidence.amount import FEWEST_LETTERS
+from writer_features.execution.run import Run
+from writer_features.model.model import Model
+from writer_features.pages.sample import Sample
+from writer_features.retrieval.cohort import Cohort, Query
+from writer_features.retrieval.duplicates import copies_of
 from writer_features.retrieval.fusion import bridge
-from writer_features.stages.encode import content_keys
-from writer_features.stages.hygiene import FEWEST_LETTERS, SAME_IMAGE
-from writer_features.stages.run import Run
-from writer_features.stages.setup import Options, start_with_model
+from writer_features.retrieval.hashing import HashIndex, project
 
-BACKGROUND = 1000  # Pages whose vectors are in memory. Of all others, only the codes are.
+COHORT = 1000  # Pages whose vectors are in memory. Of all others, only the hashes are.
 SHORTLIST = 100  # Of those others, whose vectors are read for a query.
 FEWEST_TO_JUDGE = 15  # Pages, below which nothing is known of how unrelated ones score.
-
-Region = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels
 
 
 @dataclass(frozen=True)
@@ -53,17 +50,8 @@ class Answer:
     warning: str | None
 
 
-def cut_region(page: Page, region: Region | None) -> Page:
-    if region is None:
-        return page
-    (x, y, width, height), image = region, read_image(page, colour=True)
-    if min(x, y) < 0 or min(width, height) < 1 or x >= image.shape[1] or y >= image.shape[0]:
-        raise PageError(f"the region lies outside the image, which is {image.shape[1]} × {image.shape[0]} pixels")
-    return replace(page, image=image[y : y + height, x : x + width].copy(), layout=None, form=False)
-
-
 class Candidate(NamedTuple):
-    page: Page
+    page: Sample
     vector: np.ndarray
     score: float
     convincing: bool
@@ -72,32 +60,23 @@ class Candidate(NamedTuple):
 class Searcher:
     """The collection as it was when this was made. Pages that are added later do not disturb it."""
 
-    def __init__(self, store: Store, options: Options) -> None:
+    def __init__(self, store: Store, model: Model, model_number: int, run: Run) -> None:
+        self.store, self.model, self.model_number, self.run = store, model, model_number, run
         with store.reading() as held:
-            self.store, self.revision, (self.model_number, model) = store, held.revision(), held.model()
-            self.ids = held.ids()
+            held.check_model(model_number)
+            self.ids, self.change_count = held.searchable_ids(), held.change_count()
             if not len(self.ids):
                 raise CollectionError(f"{store.folder} has no pages.")
-            self.sample = held.records(self.ids[np.linspace(0, len(self.ids) - 1, BACKGROUND, dtype=int)])
-            self.model, self.run = start_with_model(model, options)
-            self.index = CodeIndex(*held.codes(), threads=self.run.jobs) if len(self.ids) > BACKGROUND else None
-        self.background = Background(self.sample.vectors, self.model.settings.collection.strength)
+            self.members = held.rows(self.ids[np.linspace(0, len(self.ids) - 1, COHORT, dtype=int)])
+            self.index = HashIndex(*held.hashes(), threads=run.jobs) if len(self.ids) > COHORT else None
+        self.cohort = Cohort(self.members.vectors, model.settings.collection.strength)
 
-    def search(
-        self, queries: Sequence[Page], *, top: int = 10, region: Region | None = None, run: Run | None = None
-    ) -> list[Answer]:
-        run = run or self.run
-        asked = {}
-        for page, content in content_keys(queries, run).items():
-            try:
-                asked[cut_region(page, region)] = content
-            except PageError as error:
-                run.skip(page, error)
-        encoded, gallery = self.model.encode(list(asked), run)
+    def search(self, queries: Sequence[Sample], *, top: int = 10, run: Run | None = None) -> list[Answer]:
+        encoded, gallery = self.model.encode(queries, run or self.run)
         ends = np.cumsum([gallery.vectors[name].shape[1] for name in self.model.weights])[:-1]
         answers = []
-        for row, (page, vector) in enumerate(zip(encoded.pages, gallery.fused(), strict=True)):
-            ranked = self._rank(vector, gallery.places[row], encoded.fingerprints[row], asked[page], top)
+        for row, (page, vector) in enumerate(zip(encoded.samples, gallery.fused(), strict=True)):
+            ranked = self._rank(vector, gallery.places[row], encoded.fingerprints[row], page.identity(), top)
             hits = [self._hit(found, np.split(found.vector * vector, ends), len(ranked)) for found in ranked[:top]]
             letters = round(float(encoded.letters[row]))
             warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None
@@ -105,37 +84,37 @@ class Searcher:
         return answers
 
     def _rank(
-        self, vector: np.ndarray, place: float, fingerprint: np.ndarray, content: str, top: int
+        self, vector: np.ndarray, place: float, fingerprint: np.ndarray, identity: str, top: int
     ) -> list[Candidate]:
         """From best to worst, without the query's own image and its group."""
-
-        def itself(records: Records) -> np.ndarray:
-            return (records.fingerprints @ fingerprint > SAME_IMAGE) | (records.contents == content)
-
-        query = Query(vector, self.background, itself(self.sample))
-        outside, own_group = self._shortlist(query, place, content, top)
-        places = np.r_[self.sample.places, outside.places] - place
+        query = Query(vector, self.cohort, copies_of(fingerprint, self.members.fingerprints))
+        outside, groups = self._shortlist(query, place, identity, top)
+        places = np.r_[self.members.places, outside.places] - place
         cosines, scores, convincing = query.score(outside.vectors, places)
         if not self.model.settings.collection.adapt:
             scores = cosines * bridge(np.zeros(1), places)[0]
-        pages, vectors = self.sample.pages + outside.pages, [*self.sample.vectors, *outside.vectors]
-        own = np.r_[~query.others, itself(outside)]
-        groups = {own_group, *(pages[row].group for row in np.flatnonzero(own))} - {None}
+        samples = [record.sample for record in self.members.records + outside.records]
+        vectors, own = (
+            [*self.members.vectors, *outside.vectors],
+            np.r_[~query.others, copies_of(fingerprint, outside.fingerprints)],
+        )
+        groups = {*groups, *(samples[row].group for row in np.flatnonzero(own))} - {None}
         order = np.argsort(-scores, kind="stable")
         return [
-            Candidate(pages[row], vectors[row], scores[row], convincing[row])
+            Candidate(samples[row], vectors[row], scores[row], convincing[row])
             for row in order[~own[order]].tolist()
-            if pages[row].group not in groups
+            if samples[row].group not in groups
         ]
 
-    def _shortlist(self, query: Query, place: float, content: str, top: int) -> tuple[Records, str | None]:
-        """The likeliest pages outside the background, and the group of the query's page, if the collection has it."""
+    def _shortlist(self, query: Query, place: float, identity: str, top: int) -> tuple[Rows, set]:
+        """The likeliest pages outside the cohort, and the groups of the query's page, if the collection has it."""
         if self.index is None:
-            return self.sample.none(), None
+            return self.members.none(), set()
         rows = self.index.shortlist(project(query.direction), place, max(SHORTLIST, 2 * top))
         with self.store.reading() as held:
             held.check_model(self.model_number)
-            return held.records(np.setdiff1d(self.ids[rows], self.sample.ids)), held.group_of(content)
+            members = [record.id for record in self.members.records]
+            return held.rows(np.setdiff1d(self.ids[rows], members)), held.groups_of(identity)
 
     def _hit(self, found: Candidate, products: Sequence[np.ndarray], rivals: int) -> Hit:
         shares = {name: round(float(part.sum()), 4) for name, part in zip(self.model.weights, products, strict=True)}

@@ -6,16 +6,19 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from writer_features.datasets.dataset import clean_text
 from writer_features.errors import DataError
+from writer_features.text import clean_text
 
 DELIMITERS = ",;\t|"
+SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 Row = tuple[int, list[str]]  # The line's number, and its cells.
 
 
 def read_lines(path: Path) -> Iterator[str]:
+    if path.suffix.lower() in SPREADSHEETS:
+        raise DataError(f"{path} is a spreadsheet. Save it as 'CSV UTF-8', and give that file.")
     try:
         with path.open(encoding="utf-8-sig", newline="") as text:
             yield from text

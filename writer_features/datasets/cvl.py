@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from writer_features.datasets.dataset import Dataset, Layout, Tree
+from writer_features.datasets.dataset import Dataset, KnownDataset, Tree
 
 NAME = re.compile(r"(\d{4})-([1-8])(-cropped)?")
 TRAINING_WRITERS = {*range(1, 7), *range(12, 19), *range(20, 30), 41, 42, 47, 50}
@@ -28,7 +28,7 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     for (writer, text), path in _files(tree).items():
         form = not path.stem.endswith("-cropped")
         xml = tree.xml_by_name.get(f"{path.stem}_attributes.xml")
-        page = tree.page(path, writer=f"{writer:04}", layout=xml, form=form)
+        page = tree.sample(path, writer=f"{writer:04}", layout=xml, form=form)
         if protocol == "paper":
             if text in SHARED_TEXTS and writer != WRITER_WITH_BLANK_PAGES:
                 test.append(page)
@@ -43,4 +43,4 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     return Dataset("CVL", test or train, train if test else [], "cvl", protocol, complete, held_out=bool(test))
 
 
-LAYOUT = Layout(("paper", "official", "all"), lambda tree: bool(_files(tree)), _load)
+DATASET = KnownDataset(("paper", "official", "all"), lambda tree: bool(_files(tree)), _load)

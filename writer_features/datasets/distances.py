@@ -1,70 +1,84 @@
-"""The contests' files: distances as `name,d1,…,dN` and labels as `name,writer`, without headers."""
+"""Anyone's scores of all pairs of pages: a distance file of the contests, a NumPy matrix, or page vectors."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 
-from writer_features.atomic import replacing, write_text
-from writer_features.datasets.csv_text import DELIMITERS, as_text, read_lines, split_rows, to_csv
-from writer_features.datasets.manifest import check_spelling, read_records, writer_label
+from writer_features.datasets.csv_text import DELIMITERS, as_text, read_lines, split_rows
+from writer_features.datasets.vectors import read_vectors
 from writer_features.errors import DataError
-from writer_features.pages.page import Page
-from writer_features.pages.reading import SUFFIXES
 from writer_features.retrieval.metrics import ScoreRows, blocks
 
-SMALLEST = 1e-9
 DECIMAL = re.compile(r"-?\d+[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def write_distances(path: Path, names: Sequence[str], scores: ScoreRows) -> None:
-    """The highest score less each score, and 0 on the diagonal alone.
-
-    The contests' scorer drops each row's nearest entry.
-    """
-    highest = max(float(scores(block).max()) for block in blocks(len(names)))
-    numbers = ",%.9f" * len(names) + "\n"
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as out:
-        for block in blocks(len(names)):
-            for page, row in enumerate(scores(block), block.start):
-                distances = highest - row.astype(np.float64) + SMALLEST
-                distances[page] = 0
-                out.write(to_csv([[names[page]]]).rstrip("\n") + numbers % tuple(distances.tolist()))
+@contextmanager
+def read_scores(path: Path, labelled: list[str]) -> Iterator[tuple[list[str], ScoreRows]]:
+    """The pages' names, and their similarities. A matrix has no names: its rows are those of the `labelled`."""
+    if path.suffix.lower() == ".npz":
+        pages = read_vectors(path)
+        yield pages.names, lambda block: pages.vectors[block] @ pages.vectors.T
+    elif path.suffix.lower() == ".npy":
+        yield labelled, _check_distances(path, labelled, _read_matrix(path, len(labelled)))
+    else:
+        with _read_text(path) as (names, scores):
+            yield names, _check_distances(path, names, scores)
 
 
-def write_labels(path: Path, pages: Sequence[Page], groups: np.ndarray) -> None:
-    """A third column gives the groups, if any page shares one."""
-    width = 2 if len(set(groups.tolist())) == len(pages) else 3
-    rows = ([page.name, page.writer, group][:width] for page, group in zip(pages, groups.tolist(), strict=True))
-    write_text(path, to_csv(rows))
+def _check_distances(path: Path, names: list[str], scores: ScoreRows) -> ScoreRows:
+    far_from_itself = 0
+    for block in blocks(len(names)):
+        rows = scores(block)
+        if (broken := np.isnan(rows).any(axis=1)).any():
+            raise DataError(f"In {path}, a distance of {names[block][broken.argmax()]} is NaN.")
+        far_from_itself += int((rows[:, block].diagonal() < np.median(rows, axis=1)).sum())
+    if far_from_itself > len(names) / 2:
+        raise DataError(f"In {path}, pages are far from themselves. Does it hold similarities, or rows out of order?")
+    return scores
+
+
+def _read_matrix(path: Path, count: int) -> ScoreRows:
+    try:
+        matrix = np.lib.format.open_memmap(path, "r")
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise DataError(f"{path} is damaged, or is no .npy file of numbers.") from error
+    if matrix.shape != (count, count) or matrix.dtype.kind not in "fiu":
+        raise DataError(
+            f"{path} has the shape {matrix.shape}, and needs {count} × {count} distances, in the order of the labels. "
+            "Vectors go in an .npz file, as the arrays `names` and `vectors`."
+        )
+    return lambda block: -np.asarray(matrix[block], float)
 
 
 @contextmanager
-def read_distances(path: Path) -> Iterator[tuple[list[str], ScoreRows]]:
-    """The names, and their negated distances, which wait in a temporary file."""
-    names, lengths, far_from_itself = list[str](), list[int](), 0
+def _read_text(path: Path) -> Iterator[tuple[list[str], ScoreRows]]:
+    """Rows of `name,d1,…,dN`. The negated distances wait in a temporary file."""
+    names, lengths, counts_first = list[str](), list[int](), True
     with TemporaryFile() as spool:
         for name, row in _distance_rows(path):
-            far_from_itself += len(names) < len(row) and row[len(names)] > np.median(row)
             names.append(name)
             lengths.append(len(row))
+            counts_first = counts_first and row[0] >= 0 and row[0].is_integer()
             spool.write((-row).data)
         if not names:
             raise DataError(f"{path} has no rows of the form name,d1,…,dN.")
+        # HisIR19 lets each row start with the number of matches that it expects.
+        width = len(names) + bool(counts_first and set(lengths) == {len(names) + 1})
         for name, length in zip(names, lengths, strict=True):
-            if length != len(names):
+            if length != width:
                 raise DataError(f"{path} has {len(names)} rows, but that of {name} has {length} distances.")
-        if far_from_itself > len(names) / 2:
-            raise DataError(
-                f"In {path}, pages are far from themselves. Does it hold similarities, or rows out of order?"
-            )
 
         def rows(block: slice) -> np.ndarray:
-            spool.seek(8 * len(names) * block.start)
-            return np.frombuffer(spool.read(8 * len(names) * (block.stop - block.start))).reshape(-1, len(names))
+            spool.seek(8 * width * block.start)
+            return np.frombuffer(spool.read(8 * width * (block.stop - block.start))).reshape(-1, width)[
+                :, -len(names) :
+            ]
 
         yield names, rows
 
@@ -89,45 +103,3 @@ def _distance_rows(path: Path) -> Iterator[tuple[str, np.ndarray]]:
         if len(row) and cells[0]:
             begun = True
             yield as_text(cells[0]), row
-
-
-def read_labels(path: Path) -> list[Page]:
-    """Rows of name, writer and optionally group, or a manifest. The pages' images are not looked for."""
-    records = [record for _, record in read_records(path) or [] if "writer" in record]
-    if not records:
-        lines = list(read_lines(path))
-        # A space separates only where nothing else does.
-        delimiter = max(
-            DELIMITERS + " ", key=lambda mark: sum(mark in line for line in lines) - (mark == " ") * len(lines) / 2
-        )
-        rows = [cells for _, cells in split_rows(lines, delimiter, path) if len(cells) > 1]
-        records = [dict(zip(("path", "writer", "group"), map(as_text, cells), strict=False)) for cells in rows]
-    if not records:
-        raise DataError(f"{path} has no rows of the form name,writer.")
-    check_spelling(path, [record["writer"] for record in records])
-    return [Page(r["path"], Path(), writer=writer_label(r["writer"]), group=r.get("group") or None) for r in records]
-
-
-def match_names(names: Sequence[str], pages: Sequence[Page], origin: Path) -> list[Page]:
-    """The page for each name. Case, folders and the suffix may differ where that leaves no doubt."""
-    index: dict[object, list[Page]] = {}
-    for page in pages:
-        for key in _spellings(page.name):
-            index.setdefault(key, []).append(page)
-    matched = []
-    for name in names:
-        found = next((index[key] for key in _spellings(name) if key in index), [])
-        if len({(page.name, page.writer) for page in found}) != 1:
-            raise DataError(f"{origin} has {'more than one' if found else 'no'} entry for {name}.")
-        matched.append(found[0])
-    if len(set(matched)) < len(matched):
-        twice = next(page for page in matched if matched.count(page) > 1)
-        raise DataError(f"Two rows of distances match the entry {twice.name} of {origin}.")
-    return matched
-
-
-def _spellings(name: str) -> list[object]:
-    """From the exact name to the bare file name, with ever fewer of its folders."""
-    path = PurePosixPath(name.replace("\\", "/").casefold())
-    parts = (path.with_suffix("") if path.suffix in SUFFIXES else path).parts
-    return [name, *(parts[start:] for start in range(len(parts)))]

@@ -43,7 +43,7 @@ OVERSAMPLING = 2
 
 
 @dataclass(frozen=True)
-class Hand:
+class Style:
     """What stays the same on all pages of a writer. Lengths are in pixels."""
 
     letters: dict[str, list[np.ndarray]]
@@ -55,7 +55,7 @@ class Hand:
     roundness: int
 
 
-def invent_hand(writer: int) -> Hand:
+def invent_hand(writer: int) -> Style:
     rng = np.random.default_rng([1, writer])
     stretch, reach = rng.uniform(0.7, 1.05), rng.uniform(0.75, 1.15)
     letters: dict[str, list[np.ndarray]] = {}
@@ -68,7 +68,7 @@ def invent_hand(writer: int) -> Hand:
             body = y.clip(3, 6)
             letters[letter].append(np.column_stack([x * stretch, body + (y - body) * reach - 3]))
     unit, slant, pen, spacing = rng.uniform([8.5, -0.1, 3.2, 0.6], [11, 0.45, 4.6, 1.3])
-    return Hand(letters, unit, slant, pen, spacing, rng.choice([0.1, 0.5, 0.9]), int(rng.integers(1, 4)))
+    return Style(letters, unit, slant, pen, spacing, rng.choice([0.1, 0.5, 0.9]), int(rng.integers(1, 4)))
 
 
 def write_page(writer: int, page: int, *, lines: int = 4, width: int = 1200) -> np.ndarray:
@@ -96,7 +96,7 @@ def write_page(writer: int, page: int, *, lines: int = 4, width: int = 1200) -> 
     return cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def _write_word(word: str, hand: Hand, rng: np.random.Generator) -> tuple[list[np.ndarray], float]:
+def _write_word(word: str, hand: Style, rng: np.random.Generator) -> tuple[list[np.ndarray], float]:
     strokes: list[np.ndarray] = []
     x = 0.0
     for index, letter in enumerate(word):
@@ -117,11 +117,15 @@ def _cut_corners(path: np.ndarray, times: int) -> np.ndarray:
     return path
 
 
+def page_file(folder: Path, writer: int, page: int) -> Path:
+    return folder / f"generated-{writer:03}" / f"page-{page + 1}.png"
+
+
 def write_dataset(folder: Path, writers: range, *, pages: int = 4, lines: int = 4, width: int = 1200) -> Path:
     """Fill `folder` with `generated-NNN/page-N.png`, and return it."""
     for writer in writers:
         for page in range(pages):
-            with replacing(folder / f"generated-{writer:03}" / f"page-{page + 1}.png", durable=False) as scratch:
+            with replacing(page_file(folder, writer, page), durable=False) as scratch:
                 Image.fromarray(write_page(writer, page, lines=lines, width=width)).save(
                     scratch, "PNG", compress_level=1
                 )

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from writer_features.datasets.dataset import Dataset, Layout, Tree, by_writer
+from writer_features.datasets.dataset import Dataset, KnownDataset, Tree, by_writer
 from writer_features.errors import DataError, PageError
-from writer_features.pages.regions import parse_xml
+from writer_features.pages.layout import parse_xml
 
 NAME = re.compile(r"[a-z]\d\d-\d{3}[a-z]?")
 FORMS, WRITERS = 1539, 657
@@ -33,7 +33,7 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     listed, pages = _listed_writers(tree), []
     for path in _forms(tree):
         xml = tree.xml_by_name.get(f"{path.stem}.xml")
-        pages.append(tree.page(path, writer=listed.get(path.stem) or _writer_in(xml), layout=xml, form=True))
+        pages.append(tree.sample(path, writer=listed.get(path.stem) or _writer_in(xml), layout=xml, form=True))
     if protocol == "all":
         return Dataset("IAM", pages, key="iam", complete=FORMS)
     if unlabelled := [page.name for page in pages if page.writer is None]:
@@ -45,4 +45,4 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     return Dataset("IAM", samples, [], "iam", protocol, FORMS if missing else 2 * WRITERS, notes)
 
 
-LAYOUT = Layout(("paper", "all"), lambda tree: len(_forms(tree)) > 0, _load)
+DATASET = KnownDataset(("paper", "all"), lambda tree: len(_forms(tree)) > 0, _load)

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from writer_features.datasets.dataset import Dataset, Layout, Tree
-from writer_features.pages.page import Page
+from writer_features.datasets.dataset import Dataset, KnownDataset, Tree
+from writer_features.pages.sample import Sample
 
 TRAIN, TEST = "experimental_dataset_2013", "icdar2013_benchmarking_dataset"
 NAME = re.compile(r"(\d{3})_([1-4])")
@@ -14,9 +14,9 @@ def _files(tree: Tree, folder: str) -> list[Path]:
     return [path for path in tree.images if folder in tree.folders(path) and NAME.fullmatch(path.stem)]
 
 
-def _pages(tree: Tree, folder: str, prefix: str) -> list[Page]:
+def _pages(tree: Tree, folder: str, prefix: str) -> list[Sample]:
     return [
-        tree.page(path, writer=prefix + path.stem[:3], subset="English" if path.stem[-1] in "12" else "Greek")
+        tree.sample(path, writer=prefix + path.stem[:3], subset="English" if path.stem[-1] in "12" else "Greek")
         for path in _files(tree, folder)
     ]
 
@@ -29,4 +29,4 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     return Dataset("ICDAR 2013", test, train, "icdar2013", protocol, complete=1000, held_out=True)
 
 
-LAYOUT = Layout(("paper", "official", "all"), lambda tree: bool(_files(tree, TRAIN) + _files(tree, TEST)), _load)
+DATASET = KnownDataset(("paper", "official", "all"), lambda tree: bool(_files(tree, TRAIN) + _files(tree, TEST)), _load)

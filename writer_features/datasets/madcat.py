@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from writer_features.datasets.dataset import Dataset, Layout, Tree, by_writer, counted
+from writer_features.datasets.dataset import Dataset, KnownDataset, Tree, by_writer
+from writer_features.text import counted
 
 NAME = re.compile(r".+_\d+_[A-Za-z]+\d+")
 WRITERS, PAGES_EACH = 300, 10
@@ -19,7 +20,7 @@ def _recognizes(tree: Tree) -> bool:
 
 def _load(tree: Tree, protocol: str) -> Dataset:
     files = sorted((path for path in tree.images if NAME.fullmatch(path.stem)), key=lambda path: path.stem)
-    pages = [tree.page(path, writer=path.stem.rpartition("_")[2], layout=_xml(tree, path)) for path in files]
+    pages = [tree.sample(path, writer=path.stem.rpartition("_")[2], layout=_xml(tree, path)) for path in files]
     if protocol == "all":
         return Dataset("MADCAT", pages, key="madcat")
     # Writers with too few pages come last, and so fill in only for a partial copy.
@@ -32,4 +33,4 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     return Dataset("MADCAT", chosen, [], "madcat", protocol, WRITERS * PAGES_EACH, notes)
 
 
-LAYOUT = Layout(("paper", "all"), _recognizes, _load)
+DATASET = KnownDataset(("paper", "all"), _recognizes, _load)

@@ -2,88 +2,127 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from writer_features.datasets.csv_text import DELIMITERS, as_text, read_lines, split_rows
-from writer_features.datasets.dataset import Dataset, Tree, clean_text, split_frames
+from writer_features.datasets.dataset import Dataset, split_frames
 from writer_features.datasets.folder import SPLITS
+from writer_features.datasets.layout_files import pair_layouts
 from writer_features.errors import DataError
-from writer_features.pages.page import Page
+from writer_features.pages.reading import SUFFIXES, list_frames
+from writer_features.pages.sample import Page, Sample
+from writer_features.text import clean_text
 
+# The headings of each column, from the most to the least telling. An author may be the text's, and not its scribe.
 COLUMNS = {
-    "path": ("path", "filepath", "imagepath", "file", "filename", "image", "name", "page"),
-    "writer": ("writer", "writerid", "scribe", "author", "hand", "label"),
+    "path": ("path", "filepath", "imagepath", "file", "imagefile", "image", "img", "scan", "photo", "name", "page"),
+    "writer": ("writer", "scribe", "copyist", "hand", "writtenby", "author", "label"),
     "split": ("split",),
-    "group": ("group", "groupid"),
+    "group": ("group",),
 }
-NO_WRITER = {"", "?", "-", "n/a", "#n/a", "na", "nan", "null", "unknown"}
+HEADING_ENDS = ("", "id", "name", "no", "number", "s")
+EMPTY = {"", "?", "-", "–", "—", "n/a", "#n/a", "n.a.", "na", "<na>", "nan", "none", "null", "unknown"}
+NUMBERED_PAGE = re.compile(r"(.+)#([1-9]\d*)")
 HEADER_WITHIN = 20  # Rows.
 
-Record = tuple[int, dict[str, str]]  # The line's number, and its cells by column.
+
+class Record(NamedTuple):
+    line: int
+    cells: dict[str, str]  # By column.
 
 
-def read_records(path: Path) -> list[Record] | None:
+class Table(NamedTuple):
+    records: list[Record]
+    notes: list[str]  # About the columns that went unused.
+
+
+def read_table(path: Path) -> Table | None:
     """The rows below the header, or None for a file without one."""
     lines = list(read_lines(path))
     headers = [
-        (len(columns), -line, delimiter, columns, len(cells))
+        (len(_find_columns(cells, [])), -line, len(cells), delimiter, cells)
         for delimiter in DELIMITERS
         for line, cells in islice(split_rows(lines, delimiter, path), HEADER_WITHIN)
-        if "path" in (columns := _find_columns(cells, path))
+        if _columns_named(cells, "path")
     ]
     if not headers:
         return None
-    _, before, delimiter, columns, width = max(headers, key=lambda header: (*header[:2], header[4]))
-    records = []
+    _, before, width, delimiter, header = max(headers, key=lambda candidate: candidate[:3])
+    rows = {}
     for line, cells in split_rows(lines, delimiter, path):
-        if line <= -before or _find_columns(cells, path) == columns or _is_comment(cells):
+        if line <= -before or _words(cells) == _words(header) or cells[0].startswith("# "):
             continue
         if any(cells[width:]):
             raise DataError(
                 f"{path}, line {line} has more cells than the header. Quote a cell that holds '{delimiter}'."
             )
-        if any("\n" in cells[index] for index in columns.values() if index < len(cells)):
+        rows[line] = cells + [""] * (width - len(cells))
+    columns, words = _find_columns(header, list(rows.values())), _words(header)
+    if twice := [words[index] for index in columns.values() if words.count(words[index]) > 1]:
+        raise DataError(f"{path} has two columns named '{twice[0]}'.")
+    for line, cells in rows.items():
+        if any("\n" in cells[index] for index in columns.values()):
             raise DataError(f"{path}, line {line}: a cell runs over several lines. Is a quotation mark missing?")
-        cells += [""] * (width - len(cells))
-        records.append((line, {name: as_text(cells[index]) for name, index in columns.items()}))
-    return records
+    records = [Record(line, {name: as_text(cells[i]) for name, i in columns.items()}) for line, cells in rows.items()]
+    unused = ", ".join(
+        f"'{heading}'" for index, heading in enumerate(header) if heading and index not in columns.values()
+    )
+    taken = (
+        f"the writers are in '{header[columns['writer']]}'" if "writer" in columns else "no column is named `writer`"
+    )
+    return Table(records, [f"In {path.name}, {taken}. Columns that are not used: {unused}."] * bool(unused))
 
 
 def load_manifest(path: Path) -> Dataset:
-    records = read_records(path)
+    records, notes = read_table(path) or Table([], [])
     if not records:
         raise DataError(f"{path} needs a header with the columns `path` and `writer`, and a row for each page.")
-    check_spelling(path, [record.get("writer", "") for _, record in records])
-    listing = cache(_list_folder)
-    splits: dict[str, list[Page]] = {"train": [], "test": [], "validation": []}
-    has_splits = any(record.get("split") for _, record in records)
+    check_spelling(path, [cells.get("writer", "") for _, cells in records])
+    listing = cache(lambda folder: list(folder.glob("*")))
+    numbered = [NUMBERED_PAGE.fullmatch(cells["path"]) for _, cells in records]
+    files = [
+        _find_file(n[1] if n else r.cells["path"], path.parent, listing) for n, r in zip(numbered, records, strict=True)
+    ]
+    pairing, frames = pair_layouts(files), cache(list_frames)
+    splits: dict[str, list[Sample]] = {"train": [], "test": [], "validation": []}
+    has_splits = any(cells.get("split") for _, cells in records)
     seen: dict[tuple[Path, int], int] = {}
-    for line, record in records:
-        if not record["path"]:
+    for (line, cells), file, number in zip(records, files, numbered, strict=True):
+        if not cells["path"]:
             raise DataError(f"{path}, line {line} has no path.")
-        split = SPLITS.get(record["split"].lower()) if has_splits else "test"
+        split = SPLITS.get(cells["split"].lower()) if has_splits else "test"
         if split is None:
-            raise DataError(f"{path}, line {line}: the split '{record['split']}' is not train, validation or test.")
-        for page in _pages(record, path.parent, listing):
-            assert isinstance(page.image, Path)
-            if (first := seen.setdefault((page.image, page.frame), line)) != line:
-                raise DataError(f"{path} lists {page.name} twice, on lines {first} and {line}.")
-            splits[split].append(page)
+            raise DataError(f"{path}, line {line}: the split '{cells['split']}' is not train, validation or test.")
+        name = clean_text((file.relative_to(path.parent) if file.is_relative_to(path.parent) else file).as_posix())
+        page = Page(file, layout=pairing.layouts.get(file))
+        whole = Sample(name, page, writer_label(cells.get("writer", "")), group_label(cells.get("group", "")))
+        for sample in [_numbered_page(whole, int(number[2]), frames(file))] if number else split_frames(whole):
+            if (first := seen.setdefault((file, sample.page.frame), line)) != line:
+                raise DataError(f"{path} lists {sample.name} twice, on lines {first} and {line}.")
+            splits[split].append(sample)
     train, test, validation = splits.values()
-    scored = test or validation
+    scored, labelled = test or validation, "writer" in records[0].cells
     return Dataset(
         clean_text(path.name),
         scored or train,
         train if scored else [],
+        notes=notes * labelled,
         unused=validation if test else [],
         held_out=has_splits and bool(test),
+        warnings=notes * (not labelled) + pairing.warnings(train + test + validation),
     )
 
 
 def writer_label(cell: str) -> str | None:
-    return None if cell.lower() in NO_WRITER else cell
+    return None if cell.lower() in EMPTY else cell
+
+
+def group_label(cell: str) -> str | None:
+    return writer_label(cell.casefold())
 
 
 def check_spelling(path: Path, writers: list[str]) -> None:
@@ -96,37 +135,39 @@ def check_spelling(path: Path, writers: list[str]) -> None:
             )
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ")
+def _words(cells: list[str]) -> list[str]:
+    """Without case, punctuation, or a remark in brackets."""
+    return [re.sub(r"\(.*\)|[\W_]", "", cell.casefold()) for cell in cells]
 
 
-def _find_columns(cells: list[str], origin: Path) -> dict[str, int]:
-    words = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
-    found = {}
-    for column, names in COLUMNS.items():
-        if name := next((name for name in names if name in words), None):
-            found[column] = words.index(name)
-    if "path" in found and (twice := [words[i] for i in found.values() if words.count(words[i]) > 1]):
-        raise DataError(f"{origin} has two columns named '{twice[0]}'.")
-    return found
+def _columns_named(header: list[str], column: str) -> list[int]:
+    words = _words(header)
+    return [words.index(name + end) for name in COLUMNS[column] for end in HEADING_ENDS if name + end in words]
 
 
-def _pages(record: dict[str, str], folder: Path, listing: Callable[[Path], Tree]) -> list[Page]:
-    numbered = re.fullmatch(r"(.+)#([1-9]\d*)", record["path"])
-    file = _find_file(numbered[1] if numbered else record["path"], folder, listing)
-    name = clean_text((file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix())
-    writer, group = writer_label(record.get("writer", "")), record.get("group", "").casefold() or None
-    if numbered:
-        return [Page(f"{name}#{numbered[2]}", file, int(numbered[2]) - 1, writer, group)]
-    return split_frames(Page(name, file, 0, writer, group, layout=listing(file.parent).layout_beside(file)))
+def _find_columns(header: list[str], rows: list[list[str]]) -> dict[str, int]:
+    """The paths are in the first column that names images, whatever its heading: `page` may hold numbers."""
+
+    def names_images(index: int) -> bool:
+        cells = (re.sub(r"#\d+$", "", row[index]) for row in rows)
+        return 2 * sum(PureWindowsPath(cell).suffix.lower() in SUFFIXES for cell in cells) > len(rows)
+
+    found = {column: named[0] for column in COLUMNS if (named := _columns_named(header, column))}
+    candidates = [*_columns_named(header, "path"), *(i for i in range(len(header)) if i not in found.values())]
+    return found | {"path": next(filter(names_images, candidates), found["path"])}
 
 
-def _list_folder(folder: Path) -> Tree:
-    inner = (path for subfolder in ("page", "alto") for path in folder.glob(f"{subfolder}/*"))
-    return Tree(folder, [*folder.glob("*"), *inner])
+def _numbered_page(whole: Sample, number: int, frames: list[int]) -> Sample:
+    if number > len(frames) > 1:
+        raise DataError(f"{whole.name} has no page {number}.")
+    frame = (
+        frames[number - 1] if number <= len(frames) else number - 1
+    )  # A broken file reports its fault when it is read.
+    layout = whole.page.layout if len(frames) == 1 else None
+    return replace(whole, name=f"{whole.name}#{number}", page=replace(whole.page, frame=frame, layout=layout))
 
 
-def _find_file(written: str, folder: Path, listing: Callable[[Path], Tree]) -> Path:
+def _find_file(written: str, folder: Path, listing: Callable[[Path], list[Path]]) -> Path:
     """As Windows and macOS would find it: with either slash, in any case, with accents in either form.
 
     Of a path on a Windows drive, the longest end that exists below the manifest's folder is taken.
@@ -139,8 +180,7 @@ def _find_file(written: str, folder: Path, listing: Callable[[Path], Tree]) -> P
     for start in starts:
         found = folder
         for part in windows.parts[start:]:
-            names = listing(found).files
-            alike = [p for p in names if p.parent == found and clean_text(p.name).casefold() == part.casefold()]
+            alike = [p for p in listing(found) if clean_text(p.name).casefold() == part.casefold()]
             found = alike[0] if len(alike) == 1 else found / part.replace("\\", "/")
         if found.exists():
             return found

@@ -10,23 +10,23 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from writer_features.deep.pooling import DeepTen, Dgmp
-from writer_features.deep.unet import UNet
+from writer_features.deep.unet import UNet, load_unet
 from writer_features.errors import ModelError
-from writer_features.settings import Encoder as Options
+from writer_features.settings import Architecture
 
 TEN_CHANNELS, CODEWORDS = 128, 32
 FILTER_LENGTH = 0.7
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class Encoder(nn.Module):
+class PooledResNet(nn.Module):
     """Images to (batch, `length`) unit vectors.
 
     Without a U-Net, images are (batch, 1 or 3, height, width), from 0 for black to 1 for white. With one,
     they are its standardized input, and the ResNet sees its soft binarization.
     """
 
-    def __init__(self, options: Options, *, unet: UNet | None = None, tune_unet: bool = False) -> None:
+    def __init__(self, options: Architecture, *, unet: UNet | None = None, tune_unet: bool = False) -> None:
         super().__init__()
         self.unet, self.tune_unet = unet and unet.requires_grad_(tune_unet), tune_unet
         self.backbone = _backbone(options)
@@ -47,7 +47,7 @@ class Encoder(nn.Module):
             images = torch.sigmoid(-self.unet(images))
         return self.pooling(self.backbone((images - self.mean) / self.deviation))
 
-    def train(self, mode: bool = True) -> "Encoder":
+    def train(self, mode: bool = True) -> "PooledResNet":
         """A frozen U-Net also keeps its batch statistics."""
         super().train(mode)
         if self.unet is not None:
@@ -55,7 +55,19 @@ class Encoder(nn.Module):
         return self
 
 
-def _backbone(options: Options) -> nn.Module:
+def start_network(options: Architecture, unet: str, unet_weights: str | None, seed: int) -> PooledResNet:
+    """As training begins. `unet` is none, frozen or tuned."""
+    torch.manual_seed(seed)
+    return PooledResNet(options, unet=None if unet == "none" else load_unet(unet_weights), tune_unet=unet == "tuned")
+
+
+def load_network(options: Architecture, unet: str, tensors: dict[str, Tensor]) -> PooledResNet:
+    network = PooledResNet(options, unet=None if unet == "none" else UNet(), tune_unet=unet == "tuned")
+    network.load_state_dict(tensors)
+    return network
+
+
+def _backbone(options: Architecture) -> nn.Module:
     try:
         backbone = timm.create_model(options.backbone, options.imagenet == "download", num_classes=0, global_pool="")
     except Exception as error:  # The hub's client raises many types.

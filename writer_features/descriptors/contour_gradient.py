@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from writer_features.compilation import kernel
 from writer_features.descriptors.contours import Contours
 from writer_features.descriptors.features import LocalFeatures
 
@@ -14,9 +14,7 @@ LENGTH = GRID * GRID * BINS
 FEWEST_POINTS = 16
 
 
-def contour_gradients(
-    contours: Contours, *, longest_run: int = 3, narrowest: Sequence[float] = (1.5,)
-) -> LocalFeatures:
+def contour_gradients(contours: Contours, *, longest_run: int, narrowest: Sequence[float]) -> LocalFeatures:
     """Cut each connected piece of ink at its thinnest columns, and describe runs of adjacent pieces.
 
     No cut is sure to fall between two letters, so every run of 1 to `longest_run` pieces counts as a
@@ -27,7 +25,7 @@ def contour_gradients(
     >>> from writer_features.descriptors.contours import trace
     >>> dumbbell = np.zeros((40, 80), np.uint8)
     >>> dumbbell[5:35, 5:11] = dumbbell[5:35, 69:75] = dumbbell[19:22, 5:75] = 255
-    >>> contour_gradients(trace(dumbbell)).descriptors.shape  # Either end, and both together.
+    >>> contour_gradients(trace(dumbbell), longest_run=3, narrowest=[1.5]).descriptors.shape  # Either end, and both.
     (3, 128)
     """
     outlines = contours.points, contours.directions, contours.starts, contours.components
@@ -50,7 +48,7 @@ def root_normalize(histograms: np.ndarray) -> np.ndarray:
     return np.sqrt(histograms, out=histograms)
 
 
-@njit(cache=True)
+@kernel()
 def _column_ink(points: np.ndarray, starts: np.ndarray, left: int, width: int) -> np.ndarray:
     """Ink in each column, from the outlines alone: lower edges add their height, upper ones subtract it."""
     ink = np.zeros(width)
@@ -63,7 +61,7 @@ def _column_ink(points: np.ndarray, starts: np.ndarray, left: int, width: int) -
     return ink
 
 
-@njit(cache=True)
+@kernel()
 def find_cuts(ink: np.ndarray, gap: int) -> np.ndarray:
     """The edges of a word's pieces: its two ends, and the middle of each valley in its column profile."""
     cuts = [0]
@@ -86,7 +84,7 @@ def find_cuts(ink: np.ndarray, gap: int) -> np.ndarray:
     return np.array(cuts)
 
 
-@njit(cache=True)
+@kernel()
 def _describe_components(
     points: np.ndarray, directions: np.ndarray, starts: np.ndarray, components: np.ndarray, gap: int, longest: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -116,7 +114,7 @@ def _describe_components(
     return all_boxes, all_histograms
 
 
-@njit(cache=True)
+@kernel()
 def _sort_by_column(xs: np.ndarray, left: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """A counting sort: the order, and where each column starts in it."""
     column_starts = np.zeros(width + 2, np.int64)
@@ -131,7 +129,7 @@ def _sort_by_column(xs: np.ndarray, left: int, width: int) -> tuple[np.ndarray, 
     return order, column_starts
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _describe_piece(
     points: np.ndarray, directions: np.ndarray, members: np.ndarray
 ) -> tuple[tuple[float, float, float, float], np.ndarray]:

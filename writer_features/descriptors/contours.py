@@ -5,7 +5,8 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
+
+from writer_features.compilation import kernel
 
 SHORTEST = 12  # Points. A shorter outline is a speck.
 TANGENT_SPAN = 3
@@ -61,7 +62,7 @@ def trace(ink: np.ndarray) -> Contours:
     return Contours(points, np.r_[0, np.cumsum(lengths[kept[order]])], components[order])
 
 
-@njit(cache=True)
+@kernel()
 def _tangents(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """(2, n) sums of chords across each point, which average the pixel staircase out."""
     along = np.zeros((2, len(points)), np.float32)

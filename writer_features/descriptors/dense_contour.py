@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from writer_features.compilation import kernel
 from writer_features.descriptors.contour_gradient import BINS, GRID, LENGTH, root_normalize
 from writer_features.descriptors.contours import Contours
 from writer_features.descriptors.features import LocalFeatures
@@ -12,12 +12,12 @@ FINE = 3  # Votes are collected on a lattice this many times finer than a window
 MOST_WINDOWS = 20_000  # On a page. The step grows to keep to this.
 
 
-def dense_contour_gradients(contours: Contours, *, window: float = 32, step: int = 8) -> LocalFeatures:
+def dense_contour_gradients(contours: Contours, *, window: float, step: int) -> LocalFeatures:
     """Describe a square of `window` pixels around every `step`th contour point by 4 × 4 × 8 numbers.
 
     >>> from writer_features.descriptors.contours import trace
     >>> square = np.pad(np.full((21, 21), 255, np.uint8), 5)
-    >>> dense_contour_gradients(trace(square), step=10).descriptors.shape
+    >>> dense_contour_gradients(trace(square), window=32, step=10).descriptors.shape
     (8, 128)
     """
     centres = contours.points[:: max(step, -(-len(contours.points) // MOST_WINDOWS))]
@@ -38,7 +38,7 @@ def describe_windows(points: np.ndarray, directions: np.ndarray, centres: np.nda
     return root_normalize(_look_up(cv2.sepFilter2D(votes, -1, tent, tent), centres * scale + np.float32(reach)))
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _vote(points: np.ndarray, directions: np.ndarray, votes: np.ndarray) -> np.ndarray:
     for point in range(len(points)):
         column, row, turn = int(points[point, 0] + 0.5), int(points[point, 1] + 0.5), directions[point] * BINS
@@ -48,7 +48,7 @@ def _vote(points: np.ndarray, directions: np.ndarray, votes: np.ndarray) -> np.n
     return votes
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _look_up(cells: np.ndarray, centres: np.ndarray) -> np.ndarray:
     histograms = np.empty((len(centres), GRID, GRID, BINS), np.float32)
     to_first_cell = 0.5 - FINE * (GRID - 1) / 2

@@ -6,6 +6,17 @@ import numpy as np
 
 
 class LocalFeatures(NamedTuple):
-    positions: np.ndarray  # (n, 2) x and y, in pixels
-    descriptors: np.ndarray  # (n, d) float32
-    sizes: np.ndarray  # (n,) side of the area that each describes, in pixels
+    """The features of one sample.
+
+    Attributes
+    ----------
+    positions : (n, 2) ndarray
+        x and y of each, in pixels.
+    descriptors : (n, d) ndarray
+    sizes : (n,) ndarray
+        The side of the area that each describes, in pixels.
+    """
+
+    positions: np.ndarray
+    descriptors: np.ndarray
+    sizes: np.ndarray

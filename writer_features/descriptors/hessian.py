@@ -1,24 +1,25 @@
 """SURF's fast-Hessian detector (Bay et al. 2008), with the filter sizes and thresholds of OpenCV's."""
 
 import numpy as np
-from numba import njit
+
+from writer_features.compilation import kernel
 
 LAYERS = 5  # An octave. Maxima are sought in the middle three.
 
 
-def fast_hessian(integral: np.ndarray, *, threshold: float = 100, octaves: int = 4) -> np.ndarray:
+def fast_hessian(integral: np.ndarray, *, threshold: float, octaves: int) -> np.ndarray:
     """Blobs in an image, from its int32 `cv2.integral`, as (n, 4) rows of x, y, filter size and response.
 
     >>> import cv2
     >>> dot = cv2.circle(np.zeros((80, 80), np.uint8), (40, 30), 5, 255, -1)
-    >>> found = fast_hessian(cv2.integral(dot))
+    >>> found = fast_hessian(cv2.integral(dot), threshold=100, octaves=4)
     >>> found[found[:, 3].argmax(), :2].round().tolist()
     [40.0, 30.0]
     """
     return np.concatenate([_search_octave(integral, 1 << octave, threshold) for octave in range(octaves)])
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _search_octave(integral: np.ndarray, step: int, threshold: float) -> np.ndarray:
     """Only three rows of each layer exist at a time, so they stay in the processor's cache."""
     rows, columns = (integral.shape[0] - 1) // step, (integral.shape[1] - 1) // step
@@ -52,7 +53,7 @@ def _search_octave(integral: np.ndarray, step: int, threshold: float) -> np.ndar
     return keypoints
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _filter_row(integral: np.ndarray, row: int, size: int, step: int, strips: np.ndarray, out: np.ndarray) -> None:
     """One row of Hessian determinants. The box filters are separable: rows are combined first, then columns.
 
@@ -84,7 +85,7 @@ def _filter_row(integral: np.ndarray, row: int, size: int, step: int, strips: np
         inside[column] = straight * dxx * dyy - diagonal * dxy * dxy
 
 
-@njit(cache=True)
+@kernel()
 def _combine(out: np.ndarray, integral: np.ndarray, top: int, bottom: int, upper: int, lower: int, times: int) -> None:
     """Running sums of the band `top:bottom`, less `times` those of the band `upper:lower`."""
     a, b, c, d = integral[top], integral[bottom], integral[upper], integral[lower]
@@ -92,7 +93,7 @@ def _combine(out: np.ndarray, integral: np.ndarray, top: int, bottom: int, upper
         out[x] = np.int32(b[x] - a[x] - times * (d[x] - c[x]))
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _row_peaks(
     above: np.ndarray, row: np.ndarray, below: np.ndarray, margin: int, least: float, peaks: np.ndarray, out: np.ndarray
 ) -> int:
@@ -110,7 +111,7 @@ def _row_peaks(
     return count
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _is_maximum(above: np.ndarray, middle: np.ndarray, below: np.ndarray, layer: int, x: int) -> bool:
     value = middle[layer, x]
     for s in (layer, layer - 1, layer + 1):
@@ -122,7 +123,7 @@ def _is_maximum(above: np.ndarray, middle: np.ndarray, below: np.ndarray, layer:
     return True
 
 
-@njit(cache=True)
+@kernel()
 def _peak_offset(
     above: np.ndarray, middle: np.ndarray, below: np.ndarray, s: int, x: int
 ) -> tuple[float, float, float]:

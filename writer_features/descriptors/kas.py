@@ -12,16 +12,14 @@ from writer_features.descriptors.features import LocalFeatures
 Form = Literal["directed", "slides", "ferrari"]
 
 
-def kas(
-    contours: Contours, *, k: int = 3, tolerances: Sequence[float] = (1, 2, 4), form: Form = "directed"
-) -> LocalFeatures:
+def kas(contours: Contours, *, k: int, tolerances: Sequence[float], form: Form) -> LocalFeatures:
     """Fit a polygon to each outline at each tolerance (pixels), and describe every run of `k` segments.
 
     See `describe_runs` for the forms.
 
     >>> from writer_features.descriptors.contours import trace
     >>> square = np.pad(np.full((20, 20), 255, np.uint8), 5)
-    >>> kas(trace(square), tolerances=[2], form="slides").descriptors.shape
+    >>> kas(trace(square), k=3, tolerances=[2], form="slides").descriptors.shape
     (4, 10)
     """
     outlines = np.split(contours.points, contours.starts[1:])[:-1]

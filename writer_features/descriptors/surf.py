@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from writer_features.compilation import kernel
 from writer_features.descriptors.features import LocalFeatures
 from writer_features.descriptors.hessian import fast_hessian
 
@@ -13,11 +13,11 @@ _BELL = np.exp(-0.5 * ((np.arange(SAMPLES) - (SAMPLES - 1) / 2) / 3.3) ** 2)
 WEIGHTS = np.outer(_BELL, _BELL).astype(np.float32)
 
 
-def surf(image: np.ndarray, *, threshold: float = 100, octaves: int = 4, upright: bool = True) -> LocalFeatures:
+def surf(image: np.ndarray, *, threshold: float, octaves: int, upright: bool) -> LocalFeatures:
     """Detect and describe the keypoints of a uint8 image. Upright descriptors keep the writing's slant.
 
     >>> dot = cv2.circle(np.zeros((80, 80), np.uint8), (40, 30), 5, 255, -1)
-    >>> surf(dot).descriptors.shape[1]
+    >>> surf(dot, threshold=100, octaves=4, upright=True).descriptors.shape[1]
     64
     """
     integral = cv2.integral(image)
@@ -36,7 +36,7 @@ def describe(integral: np.ndarray, keypoints: np.ndarray, angles: np.ndarray | N
     return _describe_turned(integral, keypoints, angles)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _describe_upright(integral: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
     """Neighbouring boxes share their corners, so each costs one look-up and not four."""
     descriptors = np.empty((len(keypoints), 64), np.float32)
@@ -62,7 +62,7 @@ def _describe_upright(integral: np.ndarray, keypoints: np.ndarray) -> np.ndarray
     return descriptors
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _box_edges(start: int, side: int, limit: int, edges: np.ndarray, shares: np.ndarray) -> None:
     """Split a window's side into boxes, cut off at the image's border. A share is 1 / width, or 0 outside."""
     width = side / (SAMPLES + 1)
@@ -73,7 +73,7 @@ def _box_edges(start: int, side: int, limit: int, edges: np.ndarray, shares: np.
         shares[i] = 1 / inside if inside > 0 else 0
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _extend_over_border(patch: np.ndarray, shares: np.ndarray) -> None:
     """Boxes outside the image repeat the nearest one inside."""
     if min(shares[0, 0], shares[0, SAMPLES], shares[1, 0], shares[1, SAMPLES]) > 0:
@@ -89,7 +89,7 @@ def _extend_over_border(patch: np.ndarray, shares: np.ndarray) -> None:
                     patch[line, other] = patch[line - direction, other]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _describe_turned(integral: np.ndarray, keypoints: np.ndarray, angles: np.ndarray) -> np.ndarray:
     descriptors = np.empty((len(keypoints), 64), np.float32)
     patch = np.empty((SAMPLES + 1, SAMPLES + 1), np.float32)
@@ -108,7 +108,7 @@ def _describe_turned(integral: np.ndarray, keypoints: np.ndarray, angles: np.nda
     return descriptors
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _sum_wavelets(patch: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
     energy = np.float32(1e-12)
     for row in range(4):
@@ -133,7 +133,7 @@ def _sum_wavelets(patch: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
         out[entry] *= unit
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def orientations(integral: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
     """Each keypoint's dominant gradient: the longest sum of wavelet responses within a 60° sector."""
     angles = np.zeros(len(keypoints), np.float32)
@@ -162,7 +162,7 @@ def orientations(integral: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
     return angles
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _box_sum(integral: np.ndarray, left: int, top: int, width: int, height: int) -> float:
     right, bottom = left + width, top + height
     return float(

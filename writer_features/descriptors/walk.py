@@ -6,8 +6,8 @@ Those decide much of every other descriptor. Without them, what else sets a hand
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from writer_features.compilation import kernel
 from writer_features.descriptors.contour_gradient import LENGTH
 from writer_features.descriptors.contours import Contours, normal_directions
 from writer_features.descriptors.dense_contour import describe_windows
@@ -73,7 +73,7 @@ def _turning(along: np.ndarray) -> float:
     return float(np.abs(np.angle(directions[3:] * directions[:-3].conj())).mean()) / (3 * STEP)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _even_steps(points: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points at equal distances on the smoothed outlines, unit tangents there, and each outline's number of stops."""
     counts, steps = np.empty(len(starts) - 1, np.int64), []

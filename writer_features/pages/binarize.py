@@ -127,13 +127,10 @@ def _keep_crisp(ink: np.ndarray, steepness: np.ndarray) -> np.ndarray:
 def has_light_writing(grey: np.ndarray) -> bool:
     """Whether the strokes are lighter than their ground, as on a negative.
 
-    Among strokes, the mean lies nearer to the ground than to the ink. Borders and shadows are too wide
-    to count as strokes, and have no say.
+    A median filter erases strokes, and keeps the edges of borders and shadows. So only strokes differ from
+    it, and each votes for its side. The votes are capped, so that faded ink outweighs a few black corners.
     """
     step = max(1, round((grey.size / 80_000) ** 0.5))
-    sample = np.ascontiguousarray(grey[::step, ::step])
-    window = np.ones((max(15, int(sample.size**0.5 / 5) | 1),) * 2, np.uint8)
-    light, dark = (
-        cv2.morphologyEx(sample, way, window).astype(np.float32) for way in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN)
-    )
-    return float(np.vdot(light + dark - 2 * sample.astype(np.float32), light - dark)) > 0
+    thinned = np.ascontiguousarray(grey[::step, ::step])
+    strokes = cv2.subtract(thinned, cv2.medianBlur(thinned, 15), dtype=cv2.CV_32F).clip(-25, 25)
+    return float(np.vdot(strokes, np.abs(strokes))) > 0

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from writer_features.descriptors.contours import Contours, trace
 from writer_features.pages.scan import Scan
+from writer_features.retrieval.duplicates import SIDE, make_fingerprint
 
-FINGERPRINT_SIDE = 32
 MARGIN = 24
 MOST_AREA = 8_000_000  # Pixels after resampling: some 2,000 letters, past which more add nothing.
 GRID = 64
@@ -19,13 +19,29 @@ SOFTNESS = 0.5  # Pixels of blur after resampling.
 
 @dataclass(frozen=True)
 class Ink:
-    coverage: np.ndarray  # uint8, 255 where a pixel is all ink
-    to_image: np.ndarray  # (3, 3) affine map from these pixels to those of the image file
+    """A sample's handwriting, after preparation.
+
+    Attributes
+    ----------
+    coverage : (height, width) ndarray of uint8
+        255 where a pixel is all ink, and 0 on paper. The default settings level the lines, and make the letters
+        about 28 pixels high.
+    to_image : (3, 3) ndarray
+        The affine map from these pixels to those of the image.
+    scan : Scan
+        The grey pixels that the ink was found in.
+    letters : float
+        Roughly how many there are.
+    """
+
+    coverage: np.ndarray
+    to_image: np.ndarray
     scan: Scan
-    letters: float  # Roughly how many there are.
+    letters: float
 
     @cached_property
     def contours(self) -> Contours:
+        """The outlines of the ink."""
         return trace((self.coverage > 127).view(np.uint8))
 
     def locate(self, positions: np.ndarray) -> np.ndarray:
@@ -33,15 +49,12 @@ class Ink:
         return positions @ self.to_image[:2, :2].T + self.to_image[:2, 2]
 
     def fingerprint(self) -> np.ndarray:
-        """A unit vector that copies of an image share, even resized or recompressed, and other pages do not."""
+        """What copies of the sample share, even resized or recompressed, and other samples do not."""
         left, top, width, height = cv2.boundingRect(self.contours.points)
         writing = self.coverage[top : top + height, left : left + width]
         writing = writing[:: max(1, height // 256), :: max(1, width // 512)]
-        small = cv2.resize(writing, (FINGERPRINT_SIDE,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
-        # Lines and columns are common to many pages. What is left is where the words fall.
-        small -= small.mean(axis=0)
-        small -= small.mean(axis=1, keepdims=True)
-        return small.ravel() / max(float(np.linalg.norm(small)), 1e-6)
+        small = cv2.resize(writing, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+        return make_fingerprint(small, self.scan.thumbnail)
 
 
 def resize(image: np.ndarray, scale: float) -> np.ndarray:

@@ -1,69 +1,95 @@
-"""Decode image and PDF files into upright 8-bit pixels."""
+"""Decode image and PDF files into upright, square, 8-bit pixels."""
 
 import math
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from writer_features.errors import PageError
+from writer_features.pages.limits import OUT_OF_MEMORY, TOO_LARGE, check_size
 
-MAX_PIXELS = 300_000_000
-PDF_DPI = 300
-HEIF_SUFFIXES = {".heic", ".heif"}
 MULTI_PAGE_SUFFIXES = {".tif", ".tiff", ".pdf"}
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2", ".j2k", *HEIF_SUFFIXES, *MULTI_PAGE_SUFFIXES}
-_PDFIUM = threading.Lock()  # It is not thread-safe, and a Dask worker may have threads.
+SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2", ".j2k", ".heic", ".heif", *MULTI_PAGE_SUFFIXES}
+NEW_SUBFILE_TYPE, SUBFILE_TYPE = 254, 255  # TIFF tags.
+REDUCED_OR_MASK = 0b101  # Bits of the first.
+MOST_STRETCH = 4.2  # A fax has 2.1. Resolutions that lie further apart are no real ones.
+_PILLOW_LIMIT = threading.Lock()
 
-# Pillow refuses twice its limit, which by default is below ours.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+Result = TypeVar("Result")
 
 
-def count_frames(path: Path) -> int:
-    """The number of pages in a file. A broken file has one, which reports the fault when it is read."""
+@dataclass(frozen=True)
+class Storage:
+    """How a file stores an image, which is how some XML files count its pixels."""
+
+    size: tuple[int, int]  # Width and height, before the image is turned or stretched.
+    orientation: int = 1  # EXIF's. From 5 on, rows and columns change places.
+    dpi: tuple[float, float] | None = None
+
+    @property
+    def transposed(self) -> bool:
+        return self.orientation >= 5
+
+    def to_upright(self, points: np.ndarray) -> np.ndarray:
+        """(n, 2) points, as shares of the stored width and height, in shares of the upright ones.
+
+        >>> Storage((30, 20), orientation=6).to_upright(np.array([[0.25, 0]])).tolist()
+        [[1.0, 0.25]]
+        """
+        mirrored = [self.orientation in (2, 3, 6, 7), self.orientation in (3, 4, 7, 8)]
+        points = points[:, ::-1] if self.transposed else points
+        return np.where(mirrored, 1 - points, points)
+
+
+def list_frames(path: Path) -> list[int]:
+    """The frames of a file that are pages. A broken file has one, which reports the fault when it is read."""
     if path.suffix.lower() not in MULTI_PAGE_SUFFIXES:
-        return 1
+        return [0]
     try:
         with _decoding():
-            if path.suffix.lower() == ".pdf":
-                import pypdfium2
+            if _is_pdf(path):
+                from writer_features.pages.pdf import count_pages
 
-                with _PDFIUM, pypdfium2.PdfDocument(path) as document:
-                    return max(len(document), 1)
-            with Image.open(path) as image:
-                return getattr(image, "n_frames", 1)
+                return list(range(count_pages(path))) or [0]
+            return _with_image(path, _full_frames) or [0]
     except PageError:
-        return 1
+        return [0]
 
 
 def read_pixels(path: Path, frame: int = 0, *, colour: bool = False) -> np.ndarray:
-    """One page of a file as uint8: (height, width), or (height, width, 3) RGB with `colour`.
+    """One frame of a file as uint8: (height, width), or (height, width, 3) RGB with `colour`.
 
-    EXIF rotation is applied, and what is transparent becomes white.
+    EXIF rotation is applied, oblong pixels are made square, and what is transparent becomes white.
     """
+    return decode(path, frame, colour=colour)[0]
+
+
+def decode(source: Path | np.ndarray, frame: int = 0, *, colour: bool = False) -> tuple[np.ndarray, Storage]:
+    """What `read_pixels` gives, for a file or an array, and how it was stored."""
+
+    def upright(image: Image.Image) -> tuple[np.ndarray, Storage]:
+        image.seek(frame)
+        check_size(*image.size)
+        storage = _storage(image)
+        ImageOps.exif_transpose(image, in_place=True)
+        return _with_square_pixels(_to_array(image, colour), storage), storage
+
     with _decoding():
-        if path.suffix.lower() == ".pdf":
-            return _to_array(_render_pdf(path, frame), colour)
-        if path.suffix.lower() in HEIF_SUFFIXES:
-            import pillow_heif
+        if isinstance(source, np.ndarray):
+            return upright(Image.fromarray(source))
+        if not _is_pdf(source):
+            return _with_image(source, upright)
+        from writer_features.pages.pdf import render_page
 
-            pillow_heif.register_heif_opener()
-        # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
-        with path.open("rb") as file, Image.open(file) as image:
-            image.seek(frame)
-            _check_size(*image.size)
-            ImageOps.exif_transpose(image, in_place=True)
-            return _to_array(image, colour)
-
-
-def convert_pixels(pixels: np.ndarray, *, colour: bool = False) -> np.ndarray:
-    """What `read_pixels` gives, for an image that is already an array."""
-    with _decoding():
-        return _to_array(Image.fromarray(pixels), colour)
+        image, dpi = render_page(source, frame)
+        return _to_array(image, colour), Storage(image.size, dpi=(dpi, dpi))
 
 
 @contextmanager
@@ -73,17 +99,81 @@ def _decoding() -> Iterator[None]:
             yield
     except PageError:
         raise
+    except MemoryError as error:
+        raise PageError(OUT_OF_MEMORY) from error
     except Image.DecompressionBombError as error:
-        raise PageError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from error
+        raise PageError(TOO_LARGE) from error
     except UnidentifiedImageError as error:
         raise PageError("not a readable image: the file is damaged or of an unknown format") from error
     except Exception as error:  # Decoders raise almost any type on damaged input.
-        raise PageError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise PageError(f"cannot be read: {reason}") from error
 
 
-def _check_size(width: float, height: float) -> None:
-    if width * height > MAX_PIXELS:
-        raise Image.DecompressionBombError
+def _is_pdf(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return start.startswith(b"%PDF-") or (path.suffix.lower() == ".pdf" and b"%PDF-" in start)
+
+
+def _with_image(path: Path, use: Callable[[Image.Image], Result]) -> Result:
+    def attempt() -> Result:
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
+        with path.open("rb") as file, _open(file) as image:
+            return use(image)
+
+    try:
+        return attempt()
+    except Image.DecompressionBombError:
+        # Pillow's limit is below ours, and belongs to the host program. So it is lifted for this one image.
+        with _PILLOW_LIMIT:
+            limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            try:
+                return attempt()
+            finally:
+                Image.MAX_IMAGE_PIXELS = limit
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    """By content, since phones also give HEIC files the suffix `.jpg`."""
+    try:
+        return Image.open(file)
+    except UnidentifiedImageError:
+        import pillow_heif
+
+        file.seek(0)
+        if not pillow_heif.is_supported(file):
+            raise
+        return pillow_heif.HeifImageFile(file)
+
+
+def _full_frames(image: Image.Image) -> list[int]:
+    """Without the thumbnails, the reduced levels of a pyramid, and the masks."""
+    frames = []
+    for frame in range(image.n_frames if image.format == "TIFF" else 0):  # type: ignore[attr-defined]
+        image.seek(frame)
+        tags = image.tag_v2  # type: ignore[attr-defined]
+        if not tags.get(NEW_SUBFILE_TYPE, 0) & REDUCED_OR_MASK and tags.get(SUBFILE_TYPE) != 2:
+            frames.append(frame)
+    return frames
+
+
+def _storage(image: Image.Image) -> Storage:
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    tags = getattr(image, "tag_v2", {})  # Pillow gives a TIFF's size as it will be once turned.
+    size = tags.get(ExifTags.Base.ImageWidth, image.width), tags.get(ExifTags.Base.ImageLength, image.height)
+    x, y = map(float, image.info.get("dpi") or (0, 0))
+    real = min(x, y) > 1 and 1 / MOST_STRETCH < x / y < MOST_STRETCH
+    return Storage(size, orientation if orientation in range(1, 9) else 1, (x, y) if real else None)
+
+
+def _with_square_pixels(pixels: np.ndarray, storage: Storage) -> np.ndarray:
+    x, y = (storage.dpi or (1, 1))[:: -1 if storage.transposed else 1]
+    if abs(x / y - 1) < 0.02:
+        return pixels
+    size = round(pixels.shape[1] * max(x, y) / x), round(pixels.shape[0] * max(x, y) / y)
+    check_size(*size)
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
 
 
 def _to_array(image: Image.Image, colour: bool) -> np.ndarray:
@@ -111,22 +201,3 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     # Pillow honours TIFF's "white is zero" only up to 8 bits.
     white_is_zero = getattr(image, "tag_v2", {}).get(262) == 0
     return Image.fromarray(255 - grey if white_is_zero else grey)
-
-
-def _render_pdf(path: Path, frame: int) -> Image.Image:
-    """A page that is nothing but one upright scan gives that scan's own pixels; any other is rendered."""
-    import pypdfium2
-
-    with _PDFIUM, pypdfium2.PdfDocument(path) as document:
-        page = document[frame]
-        width, height = page.get_size()
-        scale = PDF_DPI / 72
-        for scan in page.get_objects(filter=[pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
-            columns, rows = scan.get_px_size()
-            _check_size(columns, rows)
-            left, bottom, right, top = scan.get_bounds()
-            if (right - left) * (top - bottom) > 0.9 * width * height:
-                scale = math.sqrt(columns * rows / ((right - left) * (top - bottom)))
-        _check_size(width * scale, height * scale)
-        # The renderer rounds sizes up, and one pixel too many would resample the scan.
-        return page.render(scale=scale * (1 - 1e-6)).to_pil().copy()

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from writer_features.compilation import kernel
 
 STRIPS = 32  # A rule is sought as this many short dashes in a straight row.
 STEEPEST = 0.14  # About 8°.
@@ -60,7 +61,7 @@ def _remove_horizontal(ink: np.ndarray, length: float) -> np.ndarray:
     return cleaned
 
 
-@njit(cache=True)
+@kernel()
 def _vote(rows: np.ndarray, strips: np.ndarray, height: int, steepest: int) -> np.ndarray:
     """A Hough transform: dashes on the line through each middle row whose end rises by twice each amount."""
     votes = np.zeros((2 * steepest + 1, height), np.uint8)
@@ -72,7 +73,7 @@ def _vote(rows: np.ndarray, strips: np.ndarray, height: int, steepest: int) -> n
     return votes
 
 
-@njit(cache=True)
+@kernel()
 def _runs_along(ink: np.ndarray, middle: float, row: int, slope: float, reach: int) -> np.ndarray:
     """For each column near `middle`: x, and the top and end of the vertical run of ink that the line meets."""
     left = max(0, int(middle) - reach)
@@ -102,7 +103,7 @@ def _thickness(runs: np.ndarray, strip: int) -> int:
     return usual + slack if usual <= strip and even >= 0.35 * len(runs) else 0
 
 
-@njit(cache=True)
+@kernel()
 def _erase(ink: np.ndarray, runs: np.ndarray, thickness: int) -> None:
     for run in range(len(runs)):
         if runs[run, 2] - runs[run, 1] <= thickness:

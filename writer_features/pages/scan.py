@@ -1,7 +1,9 @@
-"""The part of an image that holds a page's handwriting."""
+"""The part of an image that holds a sample's handwriting."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,12 +11,16 @@ import numpy as np
 from writer_features.errors import PageError
 from writer_features.pages.binarize import has_light_writing, otsu
 from writer_features.pages.forms import handwriting_box
-from writer_features.pages.page import Page
-from writer_features.pages.reading import convert_pixels, read_pixels
-from writer_features.pages.regions import read_regions
+from writer_features.pages.layout import Layout, read_layout
+from writer_features.pages.placement import fill_polygons, place_layout
+from writer_features.pages.reading import decode
+from writer_features.pages.sample import Box, Half, Page, Region, Sample
+from writer_features.retrieval.duplicates import SIDE
 
-Box = tuple[slice, slice]
+Window = tuple[slice, slice]  # Rows and columns.
+Step = Callable[[np.ndarray], np.ndarray]
 SMALLEST_SIDE = 16
+SKEW = 10  # Degrees off a quarter turn that are left to the measurement of the writing's skew.
 
 
 @dataclass(frozen=True)
@@ -23,59 +29,124 @@ class Scan:
 
     page: Page
     grey: np.ndarray
-    inverted: bool = False
     text: np.ndarray | None = None  # uint8, 255 inside the text regions, if there are any.
-    origin: tuple[int, int] = (0, 0)  # x and y of the first pixel in the whole image.
+    thumbnail: np.ndarray | None = None  # Of the whole image, for its fingerprint.
+    to_image: np.ndarray = field(default_factory=lambda: np.eye(3))  # From these pixels to the whole image's.
+    steps: tuple[Step, ...] = ()  # That made `grey` of the whole image.
 
-    def crop(self, box: Box) -> "Scan":
-        origin = self.origin[0] + box[1].start, self.origin[1] + box[0].start
-        return replace(self, grey=self.grey[box], text=None if self.text is None else self.text[box], origin=origin)
+    @property
+    def origin(self) -> tuple[int, int]:
+        """x and y of the first pixel in the whole image."""
+        return round(self.to_image[0, 2]), round(self.to_image[1, 2])
+
+    def crop(self, window: Window) -> "Scan":
+        return self._moved(lambda image: image[window], np.array([[1, 0, window[1].start], [0, 1, window[0].start]]))
+
+    def turn(self, degrees: float) -> "Scan":
+        """Clockwise."""
+        if abs(degrees - (quarters := round(degrees / 90)) * 90) <= SKEW:
+            degrees = 90 * quarters
+        if degrees % 360 == 0:
+            return self
+        (height, width), forward = self.grey.shape, cv2.getRotationMatrix2D((0, 0), -degrees, 1).round(12)
+        corners = np.array([[0, 0], [width - 1, 0], [0, height - 1], [width - 1, height - 1]]) @ forward[:, :2].T
+        forward[:, 2], size = -corners.min(axis=0), (np.ptp(corners, axis=0).round().astype(int) + 1).tolist()
+        turned = self._moved(
+            lambda image: cv2.warpAffine(image, forward, size, borderMode=cv2.BORDER_REPLICATE),
+            cv2.invertAffineTransform(forward),
+        )
+        return turned if self.text is None else replace(turned, text=cv2.warpAffine(self.text, forward, size, flags=0))
+
+    def dark_on_light(self) -> "Scan":
+        if min(self.grey.shape) < SMALLEST_SIDE:
+            raise PageError(f"too small to hold handwriting ({self.grey.shape[1]} × {self.grey.shape[0]} pixels)")
+        return replace(self, grey=~self.grey, steps=(*self.steps, np.invert)) if has_light_writing(self.grey) else self
 
     def within_text(self, ink: np.ndarray) -> np.ndarray:
         return ink if self.text is None else ink & self.text
 
     def colour(self) -> np.ndarray:
-        """The same pixels in RGB. Only networks ask for them, so they are decoded on demand."""
-        (left, top), (height, width) = self.origin, self.grey.shape
-        rgb = read_image(self.page, colour=True)[top : top + height, left : left + width]
-        return ~rgb if self.inverted else rgb
+        """The same pixels in RGB. Few steps ask for them, so they are decoded on demand."""
+        rgb = read_image(self.page, colour=True)
+        for step in self.steps:
+            rgb = step(rgb)
+        return rgb
+
+    def _moved(self, step: Step, back: np.ndarray) -> "Scan":
+        text, to_image = None if self.text is None else step(self.text), self.to_image @ np.vstack([back, [0, 0, 1]])
+        return replace(self, grey=step(self.grey), text=text, to_image=to_image, steps=(*self.steps, step))
+
+
+class DecodedPage:
+    """A page's pixels, from which any number of its regions can be cut."""
+
+    def __init__(self, page: Page) -> None:
+        grey, self._storage = decode(page.image, page.frame)
+        self.whole = Scan(page, grey, thumbnail=_thumbnail(grey))
+
+    def scan(self, region: Region | None = None) -> Scan:
+        if region is None:
+            return self._handwriting
+        if isinstance(region, Half):
+            # The two halves of a page are no copies of each other.
+            scan = replace(self.scan(region.of), thumbnail=None)
+            return scan.crop(halves(scan.within_text(otsu(scan.grey)))[region.number])
+        scan = self.whole.crop(window_of(region, self.whole.grey)).dark_on_light()
+        with suppress(PageError):  # A box takes the place of the XML's regions, so their faults do not matter.
+            scan = scan.turn(self._layout.turn if self._layout else 0)
+        return scan
+
+    @cached_property
+    def _layout(self) -> Layout | None:
+        page = self.whole.page
+        if (layout := read_layout(page.layout) if page.layout else None) is None:
+            return None
+        if (placed := place_layout(layout, self.whole.grey, self._storage)) is None and not page.form:
+            raise PageError("its XML describes a page of other proportions: was the image cropped or turned since?")
+        return placed
+
+    @cached_property
+    def _handwriting(self) -> Scan:
+        """The page's text regions, or the handwritten part of its form, or all of it."""
+        if self._layout is None:
+            scan = self.whole.dark_on_light()
+            return scan.crop(handwriting_box(scan.grey)) if scan.page.form else scan
+        text = fill_polygons((zone.polygon for zone in self._layout.zones), self.whole.grey.shape)
+        box = Box(*cv2.boundingRect(text))
+        if min(box.width, box.height) < SMALLEST_SIDE:
+            raise PageError("its text regions lie outside the image")
+        return replace(self.whole, text=text).crop(window_of(box, text)).dark_on_light().turn(self._layout.turn)
 
 
 def read_image(page: Page, *, colour: bool = False) -> np.ndarray:
-    """The whole image as it is stored."""
-    if isinstance(page.image, Path):
-        return read_pixels(page.image, page.frame, colour=colour)
-    return convert_pixels(page.image, colour=colour)
+    """The whole image, upright."""
+    return decode(page.image, page.frame, colour=colour)[0]
 
 
-def whole_scan(page: Page) -> Scan:
-    grey = read_image(page)
-    if min(grey.shape) < SMALLEST_SIDE:
-        raise PageError(f"too small to hold handwriting ({grey.shape[1]} × {grey.shape[0]} pixels)")
-    return Scan(page, ~grey, inverted=True) if has_light_writing(grey) else Scan(page, grey)
+def load_scan(sample: Sample) -> Scan:
+    return DecodedPage(sample.page).scan(sample.region)
 
 
-def load_scan(page: Page) -> Scan:
-    """Read a page, and cut it down to its text regions, the handwritten part of its form, or its half."""
-    scan = whole_scan(page)
-    regions = read_regions(page.layout) if page.layout else None
-    if regions and regions.fit(scan.grey.shape):
-        text = regions.mask(scan.grey.shape)
-        left, top, width, height = cv2.boundingRect(text)
-        scan = replace(scan, text=text).crop((slice(top, top + height), slice(left, left + width)))
-    elif page.form:
-        scan = scan.crop(handwriting_box(scan.grey))
-    elif regions:
-        raise PageError("its XML describes a page of other proportions: was the image cropped or turned since?")
-    if min(scan.grey.shape) < SMALLEST_SIDE:
-        raise PageError("its text regions lie outside the image")
-    if page.half is not None:
-        scan = scan.crop(halves(scan.within_text(otsu(scan.grey)))[page.half])
-    return scan
+def window_of(box: Box, image: np.ndarray) -> Window:
+    (height, width), (x, y) = image.shape[:2], box[:2]
+    if min(x, y) < 0 or min(box.width, box.height) < 1 or x >= width or y >= height:
+        raise PageError(f"the region lies outside the image, which is {width} × {height} pixels")
+    return slice(y, y + box.height), slice(x, x + box.width)
 
 
-def halves(ink: np.ndarray) -> tuple[Box, Box]:
-    """Two boxes with about half the ink each, cut between lines or, for a single line, between words."""
+def _thumbnail(grey: np.ndarray) -> np.ndarray | None:
+    """Mean grey levels. Summing bands of rows first is several times as fast as resizing at once."""
+    if min(grey.shape) < SIDE:
+        return None
+    edges = np.linspace(0, len(grey), SIDE + 1)
+    rows = edges.astype(int)
+    sums = np.vstack([cv2.reduce(band, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32F) for band in np.split(grey, rows[1:-1])])
+    sums += np.diff((edges - rows)[:, None] * grey.take(rows, axis=0, mode="clip"), axis=0)  # The rows that are cut.
+    return cv2.resize(sums / edges[1], (SIDE, SIDE), interpolation=cv2.INTER_AREA).round()
+
+
+def halves(ink: np.ndarray) -> tuple[Window, Window]:
+    """Two windows with about half the ink each, cut between lines or, for a single line, between words."""
     rows, columns = slice(0, ink.shape[0]), slice(0, ink.shape[1])
     cut, clean = _thinnest_near_middle(np.count_nonzero(ink, axis=1))
     if clean:

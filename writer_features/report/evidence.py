@@ -9,16 +9,16 @@ import numpy as np
 from writer_features.atomic import write_text
 from writer_features.collection.search import Answer
 from writer_features.datasets.csv_text import to_csv
+from writer_features.evidence.compare import Comparison
 from writer_features.pages.ink import Ink, resize, scaling
-from writer_features.pages.page import Page
-from writer_features.pages.scan import read_image
+from writer_features.pages.sample import Box, Region, Sample
+from writer_features.pages.scan import read_image, window_of
 from writer_features.report.html import TEMPLATES, thumbnail
-from writer_features.stages.compare import Comparison
 
 SHOWN_OF_A_HAND = 12
 
 
-def write_comparison(path: Path, comparison: Comparison, pages: Sequence[Page], provenance: str) -> None:
+def write_comparison(path: Path, comparison: Comparison, pages: Sequence[Sample], provenance: str) -> None:
     samples = zip(
         [comparison.questioned, *comparison.known], [thumbnail(page, (1400, 1000)) for page in pages], strict=True
     )
@@ -28,7 +28,7 @@ def write_comparison(path: Path, comparison: Comparison, pages: Sequence[Page], 
     write_text(path, page)
 
 
-def hands_csv(hands: Sequence[Sequence[Page]]) -> str:
+def hands_csv(hands: Sequence[Sequence[Sample]]) -> str:
     rows = ([page.name, number, page.writer] for number, hand in enumerate(hands, 1) for page in hand)
     return to_csv([["page", "cluster", "writer"], *rows])
 
@@ -42,18 +42,20 @@ def answers_csv(answers: Sequence[Answer]) -> str:
     return to_csv([["query", "rank", "page", "writer", "score", "similarity", "convincing"], *rows])
 
 
-def write_hands(out: Path, title: str, hands: Sequence[Sequence[Page]]) -> None:
+def write_hands(out: Path, title: str, hands: Sequence[Sequence[Sample]]) -> None:
     write_text(out / "clusters.csv", hands_csv(hands))
     shown = [(len(hand), [(page, thumbnail(page, (440, 320))) for page in hand[:SHOWN_OF_A_HAND]]) for hand in hands]
     write_text(out / "clusters.html", TEMPLATES.get_template("hands.html").render(title=title, hands=shown))
 
 
-def heat_overlay(ink: Ink, heat: np.ndarray, longest: int) -> np.ndarray:
-    """RGBA to lay over the whole image: strokes from yellow to red as they add more to the score."""
-    grey = read_image(ink.scan.page)
+def heat_overlay(ink: Ink, heat: np.ndarray, longest: int, region: Region | None = None) -> np.ndarray:
+    """RGBA to lay over the image, or over its box: strokes from yellow to red as they add more to the score."""
+    grey, shift = read_image(ink.scan.page), np.eye(3)
+    if isinstance(region, Box):
+        grey, shift[:2, 2] = grey[window_of(region, grey)], (-region.x, -region.y)
     small = resize(grey, min(1, longest / max(grey.shape)))
     strokes = cv2.dilate(ink.coverage, np.ones((3, 3), np.uint8))
     level = (heat / max(float(np.percentile(heat[ink.coverage > 127], 98)), 1e-12)).clip(0, 1)
     channels = 235 - 25 * level, 210 * (1 - level), 0 * level, strokes * (2.5 * level - 0.25).clip(0, 1)
-    to_small = scaling(grey, small) @ ink.to_image
+    to_small = scaling(grey, small) @ shift @ ink.to_image
     return cv2.warpAffine(np.dstack(channels).astype(np.uint8), to_small[:2], small.shape[::-1])

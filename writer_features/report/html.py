@@ -10,12 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from writer_features.errors import PageError
-from writer_features.pages.page import Page
+from writer_features.evaluation.benchmark import Benchmark
+from writer_features.evaluation.regimes import legend
+from writer_features.pages.sample import Sample
 from writer_features.pages.scan import load_scan
 from writer_features.recipes import to_yaml
 from writer_features.report import plots, tables
-from writer_features.stages.benchmark import Benchmark
-from writer_features.stages.sources import SOURCES
 
 WORST_QUERIES = 6
 THUMBNAIL = (720, 520)
@@ -35,7 +35,7 @@ def render_report(result: Benchmark, data: Mapping[str, Any]) -> str:
         result=result,
         versions=data["versions"],
         settings=to_yaml(model.settings),
-        letters={SOURCES[name].letter: name for name in model.settings.sources},
+        legend=legend(model),
         tables=tables,
         cmc=data_url(plots.cmc_curves(rankings, len(result.pages))),
         precision_recall=data_url(plots.precision_recall_curves(rankings)),
@@ -49,10 +49,10 @@ def data_url(image: bytes, kind: str = "png") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def thumbnail(page: Page, size: tuple[int, int] = THUMBNAIL) -> str | None:
+def thumbnail(sample: Sample, size: tuple[int, int] = THUMBNAIL) -> str | None:
     """None if the file has gone since it was encoded."""
     try:
-        picture = Image.fromarray(load_scan(page).grey)
+        picture = Image.fromarray(load_scan(sample).grey)
     except PageError:
         return None
     picture.thumbnail(size)

@@ -5,30 +5,33 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from writer_features.descriptors.features import LocalFeatures
+from writer_features.model.extraction import describe
+from writer_features.model.preparation import prepare
 from writer_features.pages.ink import Ink, resize
-from writer_features.pages.page import Page
-from writer_features.pages.scan import read_image
+from writer_features.pages.sample import Sample
+from writer_features.pages.scan import DecodedPage
 from writer_features.settings import Settings
-from writer_features.stages.prepare import prepare
-from writer_features.stages.sources import local_sources
+from writer_features.sources.protocol import local_sources
 
 PANEL = 1600, 1600  # At most.
 CAPTION_HEIGHT, GAP = 44, 12
 OUTLINED = 60  # Descriptors whose extent is drawn. More would hide the page.
+BACKGROUND = 226, 230, 234
 DOT, OUTLINE = (215, 40, 30), (20, 110, 220)
 
 
-def inspection_sheet(page: Page, settings: Settings) -> Image.Image:
+def inspection_sheet(sample: Sample, settings: Settings) -> Image.Image:
     steps: dict[str, np.ndarray] = {}
-    ink, grey = prepare(page, settings, steps), read_image(page)
+    page = DecodedPage(sample.page)
+    ink, grey = prepare(sample, settings, page, steps), page.whole.grey
     scale = _fitting(grey)
     shown = resize(grey, scale)
     (cosine, _), (sine, _) = ink.to_image[:2, :2]
     geometry = f", turned back {np.degrees(np.arctan2(sine, cosine)):.1f}°, resized {1 / np.hypot(cosine, sine):.2f}×"
     panels = {f"as read, {grey.shape[1]} × {grey.shape[0]} pixels, about {ink.letters:.0f} letters": shown}
     panels |= {name + geometry * (name == "normalized"): resize(~step, _fitting(step)) for name, step in steps.items()}
-    for name, source in local_sources(settings).items():
-        features = source.describe(ink, settings)
+    for name in local_sources(settings):
+        (features,) = describe(name, [ink], settings)
         caption = f"{name}: {len(features.sizes):,} descriptors (red), the extent of some (blue)"
         panels[caption] = _draw_features(shown // 3 + 170, scale, ink, features)
     return _arrange(panels)
@@ -55,7 +58,7 @@ def _arrange(panels: dict[str, np.ndarray]) -> Image.Image:
     height, width = np.max([panel.shape[:2] for panel in panels.values()], axis=0).tolist()
     columns = 1 if width > 5 * height else 2 if width > height else 3
     cell = max(width, 900) + GAP, height + CAPTION_HEIGHT + GAP
-    sheet = Image.new("RGB", (columns * cell[0] + GAP, -(-len(panels) // columns) * cell[1]), (226, 230, 234))
+    sheet = Image.new("RGB", (columns * cell[0] + GAP, -(-len(panels) // columns) * cell[1]), BACKGROUND)
     for number, (caption, panel) in enumerate(panels.items()):
         left, top = GAP + number % columns * cell[0], number // columns * cell[1]
         # Pillow's own font has no multiplication sign.

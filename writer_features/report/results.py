@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from writer_features.atomic import write_text
+from writer_features.datasets.contest import write_contest_files
 from writer_features.datasets.csv_text import to_csv
-from writer_features.datasets.distances import write_distances, write_labels
+from writer_features.evaluation.benchmark import Benchmark
 from writer_features.recipes import to_yaml
 from writer_features.report.html import render_report
-from writer_features.report.tables import csv_table, latex_table
-from writer_features.stages.benchmark import Benchmark
+from writer_features.report.latex import benchmark_latex
+from writer_features.report.tables import csv_table
 
 PACKAGES = ("writer-features", "numpy", "numba", "opencv-contrib-python-headless", "pillow", "scikit-learn")
 
@@ -40,12 +41,11 @@ def as_data(result: Benchmark) -> dict[str, Any]:
 def write_results(result: Benchmark, out: Path, *, distances: bool) -> None:
     data = as_data(result)
     write_text(out / "tables.csv", csv_table(result.tables))
-    write_text(out / "tables.tex", latex_table(result.title, result.tables))
+    write_text(out / "tables.tex", benchmark_latex(result))
     write_text(out / "queries.csv", _queries(result))
     write_text(out / "settings.yaml", to_yaml(result.models[0].settings))
     if distances:
-        write_distances(out / "distances.csv", [page.name for page in result.pages], result.scores)
-        write_labels(out / "labels.csv", result.pages, result.groups)
+        write_contest_files(out, result.pages, result.groups, result.scores)
     write_text(out / "report.html", render_report(result, data))
     write_text(out / "results.json", json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 

@@ -1,4 +1,4 @@
-"""Tables of figures for the terminal, as CSV and as LaTeX."""
+"""Tables of figures for the terminal, and as CSV."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,10 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from writer_features.datasets.csv_text import to_csv
-from writer_features.datasets.dataset import counted
-from writer_features.stages.evaluate import Evaluation
-from writer_features.stages.scores import ALL_PAGES, Row, Table
-
-LATEX_WORDS = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-}
+from writer_features.evaluation.evaluate import Evaluation
+from writer_features.evaluation.scores import ALL_PAGES, Row, Table
+from writer_features.model.model import Model
+from writer_features.text import counted, printable
 
 
 def heading(metric: str) -> str:
@@ -67,9 +60,9 @@ def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, label
     """The first `labels` columns are text, and the others numbers."""
     table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column, title in enumerate(headings):
-        table.add_column(Text(title), justify="left" if column < labels else "right", overflow="fold")
+        table.add_column(Text(printable(title)), justify="left" if column < labels else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     return table
 
 
@@ -120,23 +113,8 @@ def csv_table(tables: Sequence[Table]) -> str:
     return to_csv(lines)
 
 
-def latex_table(title: str, tables: Sequence[Table]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
-        metrics = metrics_of(table)
-        rows = [row for pair in side_by_side(table) for row in pair if row]
-        body = [
-            [row.method + (f" ({row.cited})" if row.cited else ""), row.regime, *(figure(row, m) for m in metrics)]
-            for row in rows
-        ]
-        header, *body_lines = (
-            " & ".join(map(_latex, cells)) + r" \\" for cells in [["Method", "Regime", *map(heading, metrics)], *body]
-        )
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{_latex(f'{title}. {caption(table)}.')}}}"]
-        lines += [rf"\begin{{tabular}}{{ll{'r' * len(metrics)}}}", r"\toprule", header, r"\midrule", *body_lines]
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join(lines)
-
-
-def _latex(text: str) -> str:
-    return re.sub(r"[\\~^<>&%$#_{}]", lambda mark: LATEX_WORDS.get(mark[0], "\\" + mark[0]), text)
+def weight_grid_csv(model: Model) -> str:
+    """Every point of the model's grid search, from the best down."""
+    assert model.grid
+    points = sorted(zip(model.grid.mean_ap.round(4).tolist(), model.grid.weights.round(6).tolist(), strict=True))
+    return to_csv([[*(f"weight_{name}" for name in model.weights), "map"], *([*w, score] for score, w in points[::-1])])

@@ -19,8 +19,8 @@ CONVINCING = 6.5
 
 
 @dataclass(frozen=True)
-class Chance:
-    """How unrelated pages score."""
+class ImpostorDistribution:
+    """How unrelated pages score. Counting a score in its deviations is symmetric score normalization (s-norm)."""
 
     middle: float
     spread: float
@@ -46,10 +46,14 @@ class Chance:
         # Five pairs of the overall spread steady the estimate in a small set.
         return ((squares + 5 * self.spread**2) / (rows.shape[-1] + 4)) ** 0.25
 
+    def normalize(self, scores: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray) -> np.ndarray:
+        """Scores in the spread of their two pages' other scores."""
+        return (scores - self.middle) / column_scales / row_scales
+
     def deviations(self, scores: np.ndarray) -> np.ndarray:
-        """(n, n) scores, each in the spread of its two pages' other scores."""
+        """`normalize` for the (n, n) scores of all pairs."""
         scales = self.scales(scores)
-        return (scores - self.middle) / scales / scales[:, None]
+        return self.normalize(scores, scales[:, None], scales)
 
 
 class Adaptation:
@@ -75,20 +79,22 @@ class Adaptation:
 def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
     """(n, n) scores after centring and whitening on the n pages themselves. `places` are for `bridge`."""
     enough = len(cosines) >= FEWEST_PAGES
-    return (standing_out(cosines, places, strength=strength) if enough else 0) + anchor(cosines, places)
+    deviations = normalized_scores(cosines, places, strength=strength) if enough else 0
+    return adapted_scores(deviations, cosines, bridge(places, places))
 
 
-def standing_out(cosines: np.ndarray, places: np.ndarray, *, strength: float) -> np.ndarray:
+def normalized_scores(cosines: np.ndarray, places: np.ndarray, *, strength: float) -> np.ndarray:
     """How far each pair's score lies above those of unrelated pairs, in their deviations."""
     adapted = Adaptation(cosines, strength)
-    return Chance.by_clipping(adapted.pairs).deviations(adapted.whitened) * bridge(places, places)
+    return ImpostorDistribution.by_clipping(adapted.pairs).deviations(adapted.whitened) * bridge(places, places)
 
 
-def anchor(cosines: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return ANCHOR * cosines * bridge(places, places)
+def adapted_scores(deviations: np.ndarray | float, cosines: np.ndarray, bridges: np.ndarray) -> np.ndarray:
+    """From the bridged deviations of the whitened scores, and the strict cosines."""
+    return deviations + ANCHOR * cosines * bridges
 
 
-def conviction(deviations: np.ndarray, whitened: np.ndarray) -> np.ndarray:
+def decision_scores(deviations: np.ndarray, whitened: np.ndarray) -> np.ndarray:
     """Scores that, once bridged, say "one hand" above `CONVINCING` in a collection of any size.
 
     Ranking can afford a wrong join, and a verdict cannot. Deviations alone overrate look-alikes in a large

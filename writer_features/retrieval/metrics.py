@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
+
+from writer_features.compilation import kernel
+from writer_features.errors import DataError
 
 ScoreRows = Callable[[slice], np.ndarray]
 """The similarities of some pages to all pages, so that no N × N matrix need exist."""
@@ -98,6 +100,8 @@ class Ranker:
         self.ranks, self.extremes = np.empty(self.starts[-1], np.int64), np.full((2, len(writers)), -1)
 
     def add(self, block: slice, scores: np.ndarray) -> None:
+        if np.isnan(scores).any():  # NaN is behind no score, and would rank first.
+            raise DataError("Some scores are NaN, so there is no ranking.")
         _rank_rows(np.ascontiguousarray(scores), block.start, *self.labels, self.starts, self.ranks, self.extremes)
 
     def ranking(self) -> Ranking:
@@ -115,7 +119,7 @@ def count_matches(writers: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return alike(writers) - alike(writers * (groups.max() + 1) + groups)
 
 
-@njit(cache=True)
+@kernel()
 def _rank_rows(
     scores: np.ndarray,
     first: int,

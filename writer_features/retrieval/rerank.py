@@ -1,4 +1,4 @@
-"""Re-rank a collection by the hands that it seems to hold, knowing no label nor how many pages a writer has."""
+"""Re-rank by reciprocal-neighbour query expansion, knowing no label nor how many pages a writer has."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -9,25 +9,25 @@ from scipy.sparse import csr_array
 from writer_features.retrieval.adaptation import (
     FEWEST_PAGES,
     Adaptation,
-    Chance,
-    anchor,
-    conviction,
+    ImpostorDistribution,
+    adapted_scores,
+    decision_scores,
     normalized,
-    standing_out,
+    normalized_scores,
 )
 from writer_features.retrieval.fusion import bridge
 
 ROUNDS = 6
 DECAY = 0.7  # Each round counts less than the one before, since its joins are less sure.
 WITHIN = 10  # How strongly the differences within groups are damped.
-RIVALRY = 0.2  # The share of each side's best score that a pair gives up: one with a sure match needs no other.
-ONE_HAND = 4  # Below `CONVINCING`, because pages that are joined must also be each other's nearest.
+HUBNESS = 0.2  # Hubness correction: this share of each side's best score is taken off a pair's score.
+JOINING_SCORE = 4  # Below `CONVINCING`, because pages that are joined must also be each other's nearest.
 
 Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # Of the groups' cosines, places and sizes.
 
 
 def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, beyond: int = 0) -> np.ndarray:
-    """(n, n) scores: a mean over rounds, in each of which sure matches are joined.
+    """(n, n) scores: a mean over rounds, in each of which reciprocal nearest neighbours are joined.
 
     A joined group is a better sample of its hand than any one page, and so finds matches that they miss.
     `places` are for `bridge`. `beyond` counts the pages that these were picked from and that are not here.
@@ -39,14 +39,14 @@ def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, be
     """
 
     def judge(between: np.ndarray, middles: np.ndarray, _sizes: np.ndarray) -> np.ndarray:
-        return standing_out(between, middles, strength=strength)
+        return normalized_scores(between, middles, strength=strength)
 
     total, count = np.zeros_like(cosines), 0.0
     rounds = _rounds(cosines, places, judge, lambda count: _chance_level(count + beyond))
     for number, (deviations, groups, _) in enumerate(islice(rounds, ROUNDS)):
         total += DECAY**number * deviations[np.ix_(groups, groups)]
         count += DECAY**number
-    return total / max(count, 1) + anchor(cosines, places)
+    return adapted_scores(total / max(count, 1), cosines, bridge(places, places))
 
 
 def find_hands(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
@@ -54,11 +54,13 @@ def find_hands(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5
 
     def judge(between: np.ndarray, middles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         adapted = Adaptation(between, strength)
-        scores = conviction(Chance.by_median(adapted.pairs).deviations(adapted.whitened), adapted.whitened)
+        scores = decision_scores(
+            ImpostorDistribution.by_median(adapted.pairs).deviations(adapted.whitened), adapted.whitened
+        )
         # The means of large groups are free of noise, so mere look-alikes score high, and must score higher.
         return scores * bridge(middles, middles) / np.minimum(sizes, sizes[:, None]) ** 0.6
 
-    rounds = _rounds(cosines, places, judge, lambda _: ONE_HAND)
+    rounds = _rounds(cosines, places, judge, lambda _: JOINING_SCORE)
     groups = np.arange(len(cosines))
     for _, _, joined in rounds:
         groups = joined
@@ -87,7 +89,7 @@ def _rounds(
         nearest, best = others.argmax(axis=1), others.max(axis=1)
         joins = (nearest[nearest] == own) & (best > level(count))
         joined = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]
-        yield scores - RIVALRY * (best + best[:, None]) * (own[:, None] != own), groups, joined
+        yield scores - HUBNESS * (best + best[:, None]) * (own[:, None] != own), groups, joined
         if not joins.any():
             return
         groups = joined

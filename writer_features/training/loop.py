@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,9 @@ from writer_features.settings import Schedule
 
 log = logging.getLogger(__name__)
 
+HEADS = {"namer": "classifier", "drawer": "decoder"}  # Their names in the checkpoints of release 0.1.0.
+RENAMED = re.compile(rf"^({'|'.join(HEADS)})\b")
+
 Batch = tuple[Tensor, Tensor]
 Curves = list[dict[str, float]]
 
@@ -42,7 +46,17 @@ class Task:
 
 @dataclass(frozen=True)
 class Trained:
-    """The weights of the best epoch, and one row of `curves` an epoch."""
+    """The outcome of `train`.
+
+    Attributes
+    ----------
+    weights : Path
+        The file of the best epoch.
+    curves : list of dict
+        For each epoch: `epoch`, `loss`, `validation`, `rate` and `seconds`.
+    test_score : float or None
+        Top-1 on the test images, for a texture classifier.
+    """
 
     weights: Path
     curves: Curves
@@ -194,7 +208,9 @@ def _resume(path: Path, step: Stepper, about: dict[str, Any]) -> Curves:
         optimizer["state"].setdefault(int(index), {})[name] = (
             value if name == "step" else torch.empty_like(parameter).copy_(value)
         )
-    step.task.network.load_state_dict(tensors)
+    step.task.network.load_state_dict(
+        {RENAMED.sub(lambda old: HEADS[old[0]], key): own for key, own in tensors.items()}
+    )
     step.optimizer.load_state_dict(optimizer)
     log.info("Resuming after epoch %d", len(stored["curves"]))
     return stored["curves"]

@@ -1,4 +1,4 @@
-"""Train the outline network: each activation should name its writer, and still hold the shape that it saw."""
+"""Train the outline network: each activation must classify its writer, and reconstruct its input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,60 +12,58 @@ from torch.nn import functional
 from writer_features.datasets.dataset import by_writer
 from writer_features.deep.outline import LENGTH, OutlineNetwork, describe_stops, split_channels
 from writer_features.descriptors.walk import CHANNELS, PATH, REACH, walk
+from writer_features.digests import digest
 from writer_features.encoding.fisher import fit_codebook
 from writer_features.errors import DataError, PageError
-from writer_features.pages.page import Page
+from writer_features.execution.run import Run
+from writer_features.model.preparation import prepare
+from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.settings import Settings
-from writer_features.stages.cache import digest
-from writer_features.stages.encode import content_keys
-from writer_features.stages.prepare import prepare
-from writer_features.stages.run import Run
 from writer_features.training.loop import Batch, Task, hold_out
 
 MOST_PAGES = 2000
 MOST_STOPS = 6_000_000  # Of all pages and copies together, at 272 bytes each.
-SHAPE = 3  # The weight of the reconstruction. Naming writers alone forgets what would serve for new ones.
+SHAPE = 3  # The weight of the reconstruction. Classifying alone forgets what would serve for new ones.
 SPAN = 2 * REACH + 1
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A stretch of the walk over a page and over each of its altered copies, end to end."""
+    """A stretch of the walk over a page and over each of its augmented copies, end to end."""
 
     channels: np.ndarray  # (length, CHANNELS) float16
     stops: np.ndarray
     fingerprint: np.ndarray
 
 
-class Pupil(nn.Module):
+class TrainingHeads(nn.Module):
     """The network under the two heads that only training needs. It gives the writers' logits, then its error."""
 
     def __init__(self, writers: int) -> None:
         super().__init__()
         self.network = OutlineNetwork()
-        self.namer = nn.Sequential(nn.Linear(LENGTH, 128), nn.ReLU(), nn.Linear(128, writers))
-        self.drawer = nn.Linear(LENGTH, PATH * SPAN + CHANNELS - PATH)
+        self.classifier = nn.Sequential(nn.Linear(LENGTH, 128), nn.ReLU(), nn.Linear(128, writers))
+        self.decoder = nn.Linear(LENGTH, PATH * SPAN + CHANNELS - PATH)
 
     def forward(self, channels: Tensor) -> Tensor:
         descriptors = self.network(channels).flatten(1)
         seen = torch.cat([part.flatten(1) for part in split_channels(channels)], dim=1)
-        error = (self.drawer(descriptors) - seen).square().mean(1, keepdim=True) / seen.var(0).mean()
-        return torch.cat([self.namer(descriptors), error], dim=1)
+        error = (self.decoder(descriptors) - seen).square().mean(1, keepdim=True) / seen.var(0).mean()
+        return torch.cat([self.classifier(descriptors), error], dim=1)
 
 
-def naming_and_drawing_loss(outputs: Tensor, writers: Tensor) -> Tensor:
+def classification_and_reconstruction_loss(outputs: Tensor, writers: Tensor) -> Tensor:
     return functional.cross_entropy(outputs[:, :-1], writers) + SHAPE * outputs[:, -1].mean()
 
 
-def outline_task(pages: Sequence[Page], settings: Settings, run: Run) -> Task:
+def outline_task(pages: Sequence[Sample], settings: Settings, run: Run) -> Task:
     """A page without a label counts as a writer of its own."""
-    options, keys = settings.train.outline, content_keys(pages, run)
+    options, keys = settings.train.outline, run.content_keys(pages)
     named = {replace(page, writer=page.writer or key): key for page, key in keys.items()}
     chosen = sorted(named, key=lambda page: (digest(page.writer, settings.seed), named[page]))[:MOST_PAGES]
     quota = MOST_STOPS // (max(len(chosen), 1) * (1 + options.copies))
-    found = run.map_pages(_sheet, [(page, named[page], quota, settings) for page in chosen], "Walking the outlines")
-    sheets = {page: sheet for sheet, page in zip(found, chosen, strict=True) if sheet}
+    sheets = dict(run.map_each(partial(_sheet, quota, settings), chosen, "Walking the outlines"))
     writers = [[sheets[page] for page in own] for own in by_writer(sheets).values()]
     if len(writers) < 4:
         raise DataError("Training needs pages of four writers at least, or four pages without labels.")
@@ -73,21 +71,21 @@ def outline_task(pages: Sequence[Page], settings: Settings, run: Run) -> Task:
     training, validation = ([writers[number] for number in np.flatnonzero(part)] for part in (~held, held))
     labelled = [(sheet, writer) for writer, own in enumerate(training) for sheet in own]
     torch.manual_seed(settings.seed)
-    pupil = Pupil(len(training))
+    heads = TrainingHeads(len(training))
     about = {
         "kind": "outline",
         "pages": digest(*((named[page], page.writer) for page in sheets), settings.prepare),
     }
-    draw, validate = partial(_draw_batch, labelled, options.batch), partial(_validate, pupil.network, validation)
+    draw, validate = partial(_draw_batch, labelled, options.batch), partial(_validate, heads.network, validation)
     seen = np.array([sheet.fingerprint for sheet in sheets.values()])
-    return Task(pupil, draw, naming_and_drawing_loss, validate, about, seen)
+    return Task(heads, draw, classification_and_reconstruction_loss, validate, about, seen)
 
 
-def _sheet(page: Page, key: str, quota: int, settings: Settings) -> Sheet:
-    rng, inks = np.random.default_rng([int(key, 16), settings.seed]), [prepare(page, settings)]
+def _sheet(quota: int, settings: Settings, page: Sample) -> Sheet:
+    rng, inks = np.random.default_rng([int(page.content_key(), 16), settings.seed]), [prepare(page, settings)]
     for seed in rng.integers(2**60, size=settings.train.outline.copies).tolist():
         try:
-            inks.append(prepare(replace(page, alteration=seed), settings))
+            inks.append(prepare(replace(page, augmentation=seed), settings))
         except PageError:  # A fine pen left too little, which is no fault of the page.
             continue
     parts, stops = list[np.ndarray](), []

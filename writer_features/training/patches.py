@@ -8,29 +8,28 @@ import torch
 from torch import Tensor
 
 from writer_features.datasets.dataset import by_writer
-from writer_features.deep.encoder import Encoder
-from writer_features.deep.patches import Patches, build_network, embed_patches, find_patches
+from writer_features.deep.encoder import PooledResNet
+from writer_features.deep.patches import Patches, embed_patches
+from writer_features.digests import digest
 from writer_features.errors import DataError, SettingsError
-from writer_features.pages.page import Page
+from writer_features.execution.run import Run
+from writer_features.model.preparation import prepare
+from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import rank_matches
-from writer_features.settings import Network, Settings, WriterTraining
-from writer_features.stages.cache import digest
-from writer_features.stages.encode import content_keys
-from writer_features.stages.prepare import prepare
-from writer_features.stages.run import Run
+from writer_features.settings import Settings, WriterTraining
+from writer_features.sources.network import Network
 from writer_features.training.loop import Batch, Task, hold_out
 
 Writers = list[list[Patches]]  # The pages of each.
 
 
-def patches_task(pages: Sequence[Page], settings: Settings, run: Run) -> Task:
+def patches_task(samples: Sequence[Sample], source: Network, settings: Settings, run: Run) -> Task:
     options = settings.train.writer
-    network, architecture = build_network(settings)
+    network, architecture = source.build(settings.seed, settings.prepare.unet_weights)
     if options.crop > architecture.patch:
         raise SettingsError(f"Setting 'train.writer.crop' cannot exceed network.patch, which is {architecture.patch}.")
-    keys = content_keys([page for page in pages if page.writer], run)
-    found = run.map_pages(_page_patches, [(page, architecture, settings) for page in keys], "Finding patches")
-    usable = {page: own for own, page in zip(found, keys, strict=True) if own}
+    keys = run.content_keys(sample for sample in samples if sample.writer)
+    usable = dict(run.map_each(partial(_page_patches, architecture, settings), keys, "Finding patches"))
     patches, seen = {page: own for page, (own, _) in usable.items()}, np.array([own for _, own in usable.values()])
     written = by_writer(patches)
     matched = sorted(writer for writer, own in written.items() if len(own) > 1)
@@ -72,12 +71,12 @@ def draw_batch(writers: Writers, options: WriterTraining, rng: np.random.Generat
     return torch.stack(crops), torch.from_numpy(chosen.repeat(options.patches))
 
 
-def _page_patches(page: Page, architecture: Network, settings: Settings) -> tuple[Patches, np.ndarray]:
-    ink = prepare(page, settings)
-    return find_patches(ink, architecture), ink.fingerprint()
+def _page_patches(architecture: Network, settings: Settings, sample: Sample) -> tuple[Patches, np.ndarray]:
+    ink = prepare(sample, settings)
+    return architecture.find_patches(ink), ink.fingerprint()
 
 
-def _validate(network: Encoder, writers: Writers) -> float:
+def _validate(network: PooledResNet, writers: Writers) -> float:
     vectors = np.array([embed_patches(network, page) for pages in writers for page in pages])
     labels = np.repeat(np.arange(len(writers)), [len(pages) for pages in writers])
     return 100 * float(rank_matches(vectors @ vectors.T, labels).average_precision().mean())

@@ -13,12 +13,12 @@ from torch.nn import functional
 
 from writer_features.datasets.textures import load_textures
 from writer_features.deep.device import infer
-from writer_features.deep.encoder import Encoder
+from writer_features.deep.encoder import PooledResNet
 from writer_features.deep.storage import read_tensors
+from writer_features.digests import digest
 from writer_features.errors import DataError, PageError
 from writer_features.pages.reading import read_pixels
 from writer_features.settings import Settings, TextureTraining
-from writer_features.stages.cache import digest
 from writer_features.training.loop import Batch, Task, Trained, hold_out, train
 
 # ImageNet's principal colours, each times its deviation, for the lighting noise of Krizhevsky et al.
@@ -29,7 +29,7 @@ Examples = list[tuple[Path, int]]
 
 
 class Classifier(nn.Module):
-    def __init__(self, encoder: Encoder, classes: int) -> None:
+    def __init__(self, encoder: PooledResNet, classes: int) -> None:
         super().__init__()
         self.encoder, self.logits = encoder, nn.Linear(encoder.length, classes)
 
@@ -47,7 +47,7 @@ def train_texture(folder: Path, out: Path, settings: Settings) -> Trained:
     )
     held = hold_out(len(examples), options.validation, settings.seed)
     torch.manual_seed(settings.seed)
-    network = Classifier(Encoder(options), len(classes))
+    network = Classifier(PooledResNet(options), len(classes))
     task = Task(
         network,
         partial(_draw_batch, [examples[i] for i in np.flatnonzero(~held)], options),

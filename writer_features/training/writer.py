@@ -5,20 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from writer_features.errors import SettingsError
-from writer_features.pages.page import Page
+from writer_features.execution.run import Run
+from writer_features.pages.sample import Sample
 from writer_features.settings import Settings
-from writer_features.stages.run import Run
+from writer_features.sources.network import Network
+from writer_features.sources.outline import Outline
 from writer_features.training.loop import Trained, train
 from writer_features.training.outline import outline_task
 from writer_features.training.patches import patches_task
 
 
-def train_writer(datasets: Sequence[Sequence[Page]], out: Path, settings: Settings, run: Run) -> Trained:
+def train_writer(datasets: Sequence[Sequence[Sample]], out: Path, settings: Settings, run: Run) -> Trained:
     """The source `network` if the settings name it, else `outline`.
 
     Equal labels in two datasets are taken for different people.
     """
-    if {"network", "outline"} <= set(settings.sources):
+    if {Network.name, Outline.name} <= set(settings.sources):
         raise SettingsError("The setting 'sources' names both network and outline. Train one at a time.")
     prefixes = [f"{number}/" for number in range(len(datasets))] if len(datasets) > 1 else [""]
     pages = [
@@ -26,8 +28,8 @@ def train_writer(datasets: Sequence[Sequence[Page]], out: Path, settings: Settin
         for prefix, own in zip(prefixes, datasets, strict=True)
         for page in own
     ]
-    if "network" in settings.sources:
-        task, schedule = patches_task(pages, settings, run), settings.train.writer
+    if Network.name in settings.sources:
+        task, schedule = patches_task(pages, getattr(settings, Network.name), settings, run), settings.train.writer
         return train(task, schedule, out, seed=settings.seed, device=settings.device)
     task = outline_task(pages, settings, run)
     return train(task, settings.train.outline, out, seed=settings.seed, device=settings.device)

@@ -1,0 +1,94 @@
+import hashlib
+import json
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+import writer_features as wf
+from writer_features.datasets.generated import write_dataset, write_page
+from writer_features.descriptors.surf import surf
+from writer_features.encoding.fisher import fit_codebook
+from writer_features.evidence.heat import heat_map
+from writer_features.model.preparation import prepare
+from writer_features.pages.sample import Page, Sample
+
+usual_surf = partial(surf, threshold=100, octaves=4, upright=True)
+
+
+@pytest.fixture(scope="module")
+def calibrated(quick, tmp_path_factory):
+    folder = write_dataset(tmp_path_factory.mktemp("data") / "clerks", range(100, 124), pages=2, lines=8, width=1200)
+    wf.fit(folder, labels="folders", out=folder.parent / "model", **quick)
+    return folder.parent / "model"
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    return write_dataset(tmp_path_factory.mktemp("pages") / "test", range(10, 14), pages=3, lines=8, width=1200).parent
+
+
+def page(pages, writer, number):
+    return pages / f"test/generated-{writer:03}/page-{number}.png"
+
+
+def test_the_ratio_points_the_right_way_within_its_bounds(pages, calibrated):
+    same = wf.compare(page(pages, 12, 1), [page(pages, 12, 2), page(pages, 12, 3)], model=calibrated)
+    different = wf.compare(page(pages, 12, 1), page(pages, 11, 1).parent, model=calibrated)
+    assert 1 / 24 - 1e-3 <= different.likelihood_ratio < 1 < same.likelihood_ratio <= 24 * 23 / 2
+    assert "if one person wrote the samples" in same.statement and "24 writers of clerks" in same.statement
+    assert "if two people wrote the samples" in different.statement
+
+
+def test_no_ratio_without_grounds(pages, calibrated, tmp_path):
+    sample = write_page(10, 7, lines=16, width=1200)
+    Image.fromarray(sample[:160, :500]).save(tmp_path / "short.png")
+    Image.fromarray(np.rot90(sample)).save(tmp_path / "odd.png")
+    cases = {
+        "labelled writers": (page(pages, 10, 2), None),
+        "letters": (tmp_path / "short.png", calibrated),
+        "too unlike": (tmp_path / "odd.png", calibrated),
+        "among the known": (page(pages, 10, 1), calibrated),
+        "was fitted on": (calibrated.parent / "clerks/generated-100/page-1.png", calibrated),
+    }
+    for reason, (other, model) in cases.items():
+        comparison = wf.compare(page(pages, 10, 1), other, model=model)
+        assert comparison.likelihood_ratio is None and reason in comparison.statement
+
+
+def test_the_report_holds_the_files_hashes(pages, cli, tmp_path):
+    files = page(pages, 10, 1), page(pages, 10, 2)
+    data = json.loads(cli("compare", *files, "--out", tmp_path / "report.html", "--json").out)
+    assert data["score"] == pytest.approx(sum(data["shares"].values()), abs=1e-3)
+    assert all(
+        hashlib.sha256(file.read_bytes()).hexdigest() in (tmp_path / "report.html").read_text() for file in files
+    )
+
+
+def test_a_calibrated_benchmark_gives_cllr_and_a_tippett_plot(pages, calibrated, tmp_path):
+    verification = wf.benchmark(pages, model=calibrated, out=tmp_path, jobs=1).tables[0].verification
+    assert verification.eer < 10 and verification.cllr < 0.5
+    assert "Tippett plot" in (tmp_path / "report.html").read_text()
+
+
+def test_contributions_predict_what_dropping_descriptors_does():
+    descriptors, other = (usual_surf(write_page(0, number)).descriptors for number in (0, 1))
+    codebook = fit_codebook(usual_surf(write_page(1, 0)).descriptors, gaussians=4, pca=16)
+    target = np.random.default_rng(0).normal(size=codebook.encode(other).shape)
+    whole = codebook.encode(descriptors)
+    target -= (target @ whole) * whole  # So that the vector's change of length has no first-order effect.
+    dropped = np.arange(len(descriptors)) % 60 == np.arange(60)[:, None]
+    actual = [(whole - codebook.encode(descriptors[~rows])) @ target for rows in dropped]
+    assert np.corrcoef(dropped @ codebook.contributions(descriptors, target), actual)[0, 1] > 0.7
+
+
+def test_the_heat_lies_on_the_half_that_shares_the_hand(calibrated, pages):
+    model = wf.Model.load(calibrated)
+    halves = [write_page(writer, 7, lines=3, width=800) for writer in (10, 13)]
+    ink = prepare(Sample("both", Page(cv2.hconcat(halves))), model.settings)
+    for writer, side in ((10, 1), (13, -1)):
+        other = wf.encode(page(pages, writer, 1), model).sources
+        left, right = (part.sum() for part in np.array_split(heat_map(ink, other, model) * ink.coverage, 2, axis=1))
+        assert side * (left - right) > 0

@@ -1,0 +1,1 @@
+"""The public verbs, their options, and the scikit-learn transformer."""

@@ -1,0 +1,286 @@
+"""The verbs for searching and comparing. Each also takes the keywords of `writer_features.api.options.Options`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+from writer_features import __version__
+from writer_features.api import outputs
+from writer_features.api.options import Data, GivenModel, Options, open_data, start, start_with_model
+from writer_features.collection import fitting, indexing
+from writer_features.collection.hands import group_hands
+from writer_features.collection.indexing import Indexed
+from writer_features.collection.search import Answer, Searcher
+from writer_features.collection.store import Store
+from writer_features.collection.summary import Summary, summarize_store
+from writer_features.datasets import load_dataset, load_images
+from writer_features.datasets.dataset import Dataset, summarize
+from writer_features.datasets.folder import COLLECTION_FILE, Labels
+from writer_features.digests import file_digest
+from writer_features.errors import CollectionError, SettingsError
+from writer_features.evidence.compare import Comparison, compare_samples, single_page
+from writer_features.execution.run import Run
+from writer_features.model.model import BUILT_IN, Model
+from writer_features.pages.sample import Box
+from writer_features.settings import Settings
+from writer_features.sources.given import given_sources
+
+Images = str | Path | Sequence[str | Path]
+Rectangle = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels
+
+
+@dataclass(frozen=True)
+class Found:
+    """The outcome of `search`.
+
+    Attributes
+    ----------
+    answers : list of Answer
+        One for each query.
+    skipped : dict of str
+        The reason, by query.
+    """
+
+    answers: list[Answer]
+    skipped: dict[str, str]
+
+
+class Opened(NamedTuple):
+    store: Store
+    model: Model
+    model_number: int
+    run: Run
+
+
+def open_collection(store: Store, options: Options) -> Opened:
+    """With vectors that are up to date, and under options that leave them comparable."""
+    with store.reading() as held:
+        stored = held.model(options.get("sources") or ())
+    model, run = start_with_model(stored.model, options)
+    if (model.weights, model.settings.fusion.bridge) != (stored.model.weights, stored.model.settings.fusion.bridge):
+        raise SettingsError(
+            f"The vectors of {store.folder} were made with other settings of 'fusion', and would not be comparable. "
+            "To change those for all its pages, give them to `collection refit`."
+        )
+    # Weights files may have moved, so the pages are encoded under these settings. Those of ranking are not kept.
+    kept = replace(model, settings=model.settings.model_copy(update={"collection": stored.model.settings.collection}))
+    if fitting.bring_up_to_date(store, stored._replace(model=kept), run):
+        return open_collection(store, options)._replace(run=run)
+    return Opened(store, model, stored.number, run)
+
+
+def index(
+    data: Data,
+    collection: str | Path,
+    *,
+    model: GivenModel | None = None,
+    labels: Labels = "auto",
+    **options: Unpack[Options],
+) -> Indexed:
+    """Make a collection of the pages, or add those that it lacks. It keeps copies of their files.
+
+    Pages that it holds take the data's writer, group and XML, but a writer from `Collection.relabel` stays.
+
+    Parameters
+    ----------
+    data : str, Path or Dataset
+    collection : str or Path
+        The collection's folder.
+    model : Model, str or Path, optional
+        For a new collection. Without it, one is fitted on the pages, or else the built-in one is used.
+    labels : {"auto", "folders", "names", "none"}
+        The labels of a plain folder count only with "folders" or "names".
+
+    Returns
+    -------
+    Indexed
+    """
+    folder = outputs.check_folder(collection)
+    indexing.check_room(folder)
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, protocol="all", labels=labels, guess=False)
+    samples, given = dataset.every_page, None if model is None else start_with_model(model, options)[0]
+    if not (folder / COLLECTION_FILE).exists():
+        settings, run = (given.settings, None) if given else start(options)
+        _refuse_given_vectors(settings)
+        Store.create(folder, *((given, "given") if given else fitting.choose_model(samples, settings, run)))  # type: ignore[arg-type]
+        options, given = {**options, "pipeline": None, "overrides": None}, None
+    store = Store(folder)
+    store.database.check_writable()
+    with store.reading() as held:
+        own = held.model(options.get("sources") or ()).model
+    if given and given.digest() != own.digest():
+        raise CollectionError(
+            f"{collection} has another model. Leave --model out, or run `collection refit --model` first."
+        )
+    _, own, number, run = open_collection(store, options)
+    open_data(dataset, run)
+    run.note(f"Indexing {summarize(samples)}.")
+    return indexing.add_samples(store, samples, own, number, run)
+
+
+def search(
+    images: Images,
+    collection: str | Path,
+    *,
+    top: int = 10,
+    region: Rectangle | None = None,
+    **options: Unpack[Options],
+) -> Found:
+    """Find the nearest pages and writers. The query itself, its copies and its group are left out.
+
+    Parameters
+    ----------
+    images : str, Path, or a sequence of them
+        Images, PDFs or folders. Each page is a query, and `FILE#N` is one page of a file.
+    collection : str or Path
+    top : int
+        Hits for each query.
+    region : (x, y, width, height), optional
+        Only this part of each page, in pixels.
+
+    Returns
+    -------
+    Found
+    """
+    if top < 1:
+        raise SettingsError(f"top must be 1 or more, not {top}.")
+    store, asked = Store(collection), load_images(images)
+    searcher = Searcher(*open_collection(store, options))
+    queries = [replace(page, region=region and Box(*region)) for page in open_data(asked, searcher.run).pages]
+    return Found(searcher.search(queries, top=top), searcher.run.skipped)
+
+
+def compare(
+    questioned: str | Path,
+    known: Images,
+    *,
+    model: GivenModel | None = None,
+    out: str | Path | None = None,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Weigh the evidence that a page and known samples share a writer.
+
+    Parameters
+    ----------
+    questioned : str or Path
+        One page. `FILE#N` is a page of a file.
+    known : str, Path, or a sequence of them
+        Images or folders, all by one writer.
+    model : Model, str or Path, optional
+        A likelihood ratio needs one that was fitted with labelled writers.
+    out : str or Path, optional
+        An HTML file for a printable report.
+
+    Returns
+    -------
+    Comparison
+    """
+    fitted, run = start_with_model(model or BUILT_IN, options)
+    first, others = (open_data(load_images(images), run).pages for images in (questioned, known))
+    samples = [single_page(first, questioned), *others]
+    if out is not None:
+        outputs.claim(
+            {Path(out): outputs.is_comparison}, [model, *(file for own in samples for file in own.page.files)]
+        )
+    comparison = compare_samples(samples[0], samples[1:], fitted, run)
+    if out is not None:
+        from writer_features.report.evidence import write_comparison
+
+        used = f"{Path(model).name}, SHA-256 {file_digest(Path(model))}" if isinstance(model, str | Path) else None
+        used = used or (f"fitted on {fitted.population}" if model else "built-in")
+        write_comparison(Path(out), comparison, samples, f"writer-features {__version__}. Model: {used}.")
+    return comparison
+
+
+def cluster(collection: str | Path, *, out: str | Path | None = None, **options: Unpack[Options]) -> list[list[str]]:
+    """Group a collection's pages into hands, without being told how many.
+
+    Parameters
+    ----------
+    collection : str or Path
+    out : str or Path, optional
+        A folder for `clusters.csv` and a contact sheet.
+
+    Returns
+    -------
+    list of list of str
+        The names of the pages of each hand.
+    """
+    if out is not None:
+        outputs.claim(outputs.cluster_files(Path(out)))
+    store, model, *_ = open_collection(Store(collection), options)
+    hands = [list(hand.values()) for hand in group_hands(store, model)]
+    if out is not None:
+        from writer_features.report.evidence import write_hands
+
+        write_hands(Path(out), store.folder.name, hands)
+    return [[sample.name for sample in hand] for hand in hands]
+
+
+class Collection:
+    """Upkeep of a collection.
+
+    Parameters
+    ----------
+    folder : str or Path
+        As it was given to `index`.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self.store = Store(folder)
+
+    def info(self) -> Summary:
+        """Its counts, its model, and the pages that cannot be searched."""
+        return summarize_store(self.store)
+
+    def pages(self) -> dict[str, str | None]:
+        """The writer of each page, by its name."""
+        with self.store.reading() as held:
+            return {sample.name: sample.writer for sample in held.samples().values()}
+
+    def remove(self, names: Sequence[str]) -> None:
+        """Remove these pages, and the collection's copies of their files."""
+        self.store.remove(names)
+
+    def relabel(self, writers: Mapping[str, str | None]) -> None:
+        """Set the writer of pages, by their names. None is no writer. `index` never changes these labels."""
+        self.store.relabel(writers)
+
+    def refit(self, model: GivenModel | None = None, **options: Unpack[Options]) -> Summary:
+        """Encode every page anew.
+
+        Parameters
+        ----------
+        model : Model, str or Path, optional
+            Without it, one is fitted on the collection's pages.
+
+        Returns
+        -------
+        Summary
+        """
+        self.store.database.check_writable()
+        with self.store.reading() as held:
+            samples, (origin, _), number = list(held.samples().values()), held.model_origin(), held.model_number()
+            # The old model is read only for its settings, so a collection outlives a source that is gone.
+            inherits = model is None and origin != "built-in" and not options.get("pipeline")
+            if inherits:
+                options["pipeline"] = held.model(options.get("sources") or ()).model.settings
+        if not samples:
+            raise CollectionError(f"{self.store.folder} has no pages.")
+        if model is None:
+            settings, run = start(options)
+            _refuse_given_vectors(settings)
+            chosen, origin = fitting.choose_model(samples, settings, run)
+        else:
+            (chosen, run), origin = start_with_model(model, options), "given"
+            _refuse_given_vectors(chosen.settings)
+        fitting.encode_anew(self.store, chosen, origin, number, run)
+        return self.info()
+
+
+def _refuse_given_vectors(settings: Settings) -> None:
+    if given := list(given_sources(settings)):
+        raise SettingsError(
+            f"A collection must encode its own pages and queries, but '{given[0]}' is a file of vectors."
+        )

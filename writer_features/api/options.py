@@ -1,0 +1,123 @@
+"""From the options that every verb takes to settings, a model and a run, all checked before the work starts."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypedDict
+
+from joblib import cpu_count
+
+from writer_features.api.outputs import check_folder
+from writer_features.datasets import load_dataset
+from writer_features.datasets.dataset import Dataset
+from writer_features.datasets.folder import Labels
+from writer_features.errors import SettingsError
+from writer_features.execution.cache import Cache, default_folder
+from writer_features.execution.run import Run
+from writer_features.model.adjustment import adjust, check_revisions
+from writer_features.model.extraction import code_files, weights_files
+from writer_features.model.model import Model
+from writer_features.recipes import Pipeline, VectorFiles, load_settings
+from writer_features.settings import Settings
+from writer_features.sources.protocol import Source, sources_of
+
+MOST_JOBS_ON_A_GPU = 4  # Each holds its own copy of the network.
+
+Data = str | Path | Dataset
+GivenModel = Model | str | Path
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every verb takes.
+
+    Attributes
+    ----------
+    pipeline : str, Path or Settings
+        A recipe's name, or a YAML file.
+    overrides : mapping
+        Settings by dotted key, such as `{"seed": 1}`.
+    sources : sequence of Source
+        Your own, which join the pipeline's.
+    jobs : int
+        Worker processes. The default is all cores.
+    scheduler : str
+        The address of a Dask scheduler, whose workers then do the pages.
+    cache : str or Path
+        The default is the user's cache folder.
+    fail_fast : bool
+        Raise at the first bad page, and do not skip it.
+    """
+
+    pipeline: Pipeline | None
+    overrides: Mapping[str, Any] | None
+    sources: Sequence[Source] | None
+    jobs: int | None
+    scheduler: str | None
+    cache: str | Path | None
+    fail_fast: bool
+
+
+def start(options: Options, vectors: VectorFiles | None = None) -> tuple[Settings, Run]:
+    settings = _settings(options.get("pipeline") or "default", options, vectors)
+    return settings, open_run(settings, options)
+
+
+def start_with_model(model: GivenModel, options: Options, vectors: VectorFiles | None = None) -> tuple[Model, Run]:
+    """The model, under whichever of the options do not need another fit."""
+    if not isinstance(model, Model):
+        model = Model.load(model, options.get("sources") or ())
+    base = options.get("pipeline") or model.settings
+    changes_one_weight = any(key.startswith("fusion.weights.") for key in options.get("overrides") or {})
+    if changes_one_weight and base is model.settings and base.fusion.weights == "tuned":
+        base = load_settings(base, {"fusion.weights": model.weights})
+    adjusted = adjust(model, _settings(base, options, vectors))
+    run = open_run(adjusted.settings, options)
+    check_revisions(adjusted, run)
+    return adjusted, run
+
+
+def open_run(settings: Settings, options: Options) -> Run:
+    if unknown := set(options) - set(Options.__annotations__):
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    jobs = cpu_count() if (asked := options.get("jobs")) in (None, -1) else asked
+    if jobs is None or jobs < 1:
+        raise SettingsError(f"jobs must be 1 or more, not {jobs}.")
+    if settings.prepare.binarizer == "unet" or any(source.uses_torch for source in sources_of(settings).values()):
+        device = import_module("writer_features.deep.device").choose_device(settings.device)
+        jobs = min(jobs, MOST_JOBS_ON_A_GPU) if device.type == "cuda" else jobs
+    files = [*weights_files(settings).values(), *code_files(settings)]
+    return Run(Cache(_cache_folder(options)), jobs, options.get("fail_fast", False), options.get("scheduler"), files)
+
+
+def open_data(
+    data: Data, run: Run, *, protocol: str | None = "all", labels: Labels = "auto", guess: bool = True
+) -> Dataset:
+    """The dataset, once the user is told how it was read."""
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, protocol=protocol, labels=labels, guess=guess)
+    for note in (*dataset.notes, *dataset.warnings):
+        run.note(note, warning=note in dataset.warnings)
+    return dataset
+
+
+def _settings(pipeline: Pipeline, options: Options, vectors: VectorFiles | None) -> Settings:
+    return load_settings(pipeline, options.get("overrides"), sources=options.get("sources") or (), vectors=vectors)
+
+
+def _cache_folder(options: Options) -> Path:
+    if asked := options.get("cache"):
+        return check_folder(asked).absolute()
+    try:
+        return check_folder(default_folder()).absolute()
+    except SettingsError:  # As for a user without a home folder.
+        return _temporary_folder()
+
+
+@cache
+def _temporary_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="writer-features-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

@@ -1,0 +1,63 @@
+"""The verb `train`. It also takes the keywords of `writer_features.api.options.Options`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Unpack
+
+from writer_features.api import outputs
+from writer_features.api.experiments import training_samples
+from writer_features.api.options import Options, open_data, start
+from writer_features.atomic import replacing
+from writer_features.datasets.folder import Labels
+from writer_features.errors import SettingsError
+from writer_features.model.extraction import weights_files
+
+if TYPE_CHECKING:
+    from writer_features.training.loop import Trained
+
+
+def train(
+    kind: Literal["unet", "writer", "texture"],
+    data: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    labels: Labels = "auto",
+    **options: Unpack[Options],
+) -> "Trained":
+    """Train a network, going on from where an earlier call stopped. Needs the extra `deep`.
+
+    Parameters
+    ----------
+    kind : {"unet", "writer", "texture"}
+        The binarizer, the pipeline's deep source, or a texture classifier.
+    data : str, Path, or a sequence of them
+        "texture" takes one folder.
+    out : str or Path
+        A folder for the weights, the checkpoint and the curves.
+    labels : {"auto", "folders", "names", "none"}
+        Where a plain folder's writers stand.
+
+    Returns
+    -------
+    Trained
+    """
+    from writer_features.report.plots import training_curves
+    from writer_features.training.texture import train_texture
+    from writer_features.training.unet import train_unet
+    from writer_features.training.writer import train_writer
+
+    paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
+    folder, (settings, run) = Path(out), start(options)
+    outputs.claim(outputs.training_files(folder), [*paths, *weights_files(settings).values()])
+    if kind == "unet":
+        trained = train_unet(paths, folder, settings)
+    elif kind == "writer":
+        parts = [training_samples(open_data(path, run, labels=labels), run) for path in paths]
+        trained = train_writer(parts, folder, settings, run)
+    elif kind == "texture" and len(paths) == 1:
+        trained = train_texture(paths[0], folder, settings)
+    else:
+        raise SettingsError("`train` takes unet or writer with any number of folders, or texture with one.")
+    with replacing(folder / "curves.png") as scratch:
+        scratch.write_bytes(training_curves(trained.curves))
+    return trained

@@ -1,0 +1,47 @@
+"""The tables of a collection. A new one is made in format 1 and migrated, so the two kinds cannot differ."""
+
+import sqlite3
+
+from writer_features.pages.sample import sample_identity
+
+FORMAT = 2
+FORMAT_1 = """
+PRAGMA page_size = 8192;
+PRAGMA journal_mode = WAL;
+PRAGMA user_version = 1;
+CREATE TABLE revision AS SELECT 0 AS number;
+CREATE TABLE model (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, origin TEXT NOT NULL, fitted_on INTEGER NOT NULL, file BLOB NOT NULL
+);
+CREATE TABLE pages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, content TEXT NOT NULL UNIQUE,
+    writer TEXT, "group" TEXT, image TEXT NOT NULL, frame INTEGER NOT NULL, layout TEXT, form INTEGER NOT NULL
+);
+CREATE TABLE codes (id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, place REAL NOT NULL, code BLOB NOT NULL);
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, fingerprint BLOB NOT NULL, vector BLOB NOT NULL
+);
+"""
+TO_FORMAT_2 = (
+    # As JSON, the revisions of the code that made the vectors. Unknown ones are out of date.
+    "ALTER TABLE model ADD COLUMN revisions TEXT NOT NULL DEFAULT '{}'",
+    "ALTER TABLE pages ADD COLUMN identity TEXT",
+    "ALTER TABLE pages ADD COLUMN labelled_by_user INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE pages ADD COLUMN skipped TEXT",  # Why the page has no vector.
+    # A copy is named by the digest of its file. Format 1 does not say who gave a label, so none may be overwritten.
+    "UPDATE pages SET identity = sample_identity(image, frame), labelled_by_user = writer IS NOT NULL",
+    "CREATE INDEX pages_by_identity ON pages (identity)",
+    "PRAGMA user_version = 2",
+)
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def migrate(database: sqlite3.Connection) -> None:
+    """Within the caller's transaction."""
+    if format_of(database) == 1:
+        database.create_function("sample_identity", 2, sample_identity)
+        for statement in TO_FORMAT_2:
+            database.execute(statement)

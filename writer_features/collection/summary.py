@@ -1,0 +1,45 @@
+"""What a collection holds."""
+
+from dataclasses import dataclass
+
+from writer_features.collection import fitting
+from writer_features.collection.store import Store
+
+OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The state of a collection.
+
+    Attributes
+    ----------
+    pages, writers : int
+        How many pages it holds, and how many writers they name.
+    model : {"built-in", "fitted", "given"}
+    fitted_on : int
+        The number of the model's training pages.
+    outgrown : bool
+        Whether `refit` is due.
+    skipped : dict of str
+        Pages that keep their record but cannot be searched, each with the reason.
+    duplicates : list of list of str
+        The names of pages that hold one image.
+    """
+
+    pages: int
+    writers: int
+    model: str
+    fitted_on: int
+    outgrown: bool
+    skipped: dict[str, str]
+    duplicates: list[list[str]]
+
+
+def summarize_store(store: Store) -> Summary:
+    with store.reading() as held:
+        (origin, fitted_on), (pages, writers) = held.model_origin(), held.counts()
+        outgrown = (
+            origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, fitting.FEWEST_TO_FIT)
+        )
+        return Summary(pages, writers, origin, fitted_on, outgrown, held.skipped(), held.duplicates())

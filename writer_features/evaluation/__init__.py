@@ -1,0 +1,1 @@
+"""Benchmarks and their metrics, and the checks for leakage between training and test."""

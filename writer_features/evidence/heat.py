@@ -1,0 +1,36 @@
+"""Which strokes of a page carry its similarity to another."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from writer_features.model.extraction import describe
+from writer_features.model.model import Model
+from writer_features.pages.ink import Ink
+from writer_features.sources.protocol import local_sources
+
+CELL, SPREAD = 4, 2.0  # Heat is gathered in cells of this many pixels, and blurred by this many cells.
+
+
+def heat_map(ink: Ink, other: Mapping[str, np.ndarray], model: Model) -> np.ndarray:
+    """For each pixel of `ink.coverage`: about how far the score falls for each bit of ink erased there.
+
+    `other` holds the other page's whitened vectors. A global source has no places, and so adds no heat.
+    """
+    shape = ink.coverage.shape[0] // CELL + 1, ink.coverage.shape[1] // CELL + 1
+
+    def gathered(positions: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
+        x, y = (positions // CELL).astype(int).T
+        sums = np.bincount(np.ravel_multi_index((y, x), shape, mode="clip"), amounts, shape[0] * shape[1])
+        return cv2.GaussianBlur(sums.reshape(shape).astype(np.float32), (0, 0), SPREAD)
+
+    heat = np.zeros(shape, np.float32)
+    for name in local_sources(model.settings):
+        (features,), codebook, target = describe(name, [ink], model.settings), model.codebooks[name], other[name][0]
+        if name in model.whitening:
+            target = model.whitening[name].gradient(codebook.encode(features.descriptors), target)
+        heat += model.weights[name] * gathered(features.positions, codebook.contributions(features.descriptors, target))
+    outline = gathered(ink.contours.points)
+    heat /= outline + 0.1 * outline.max()
+    return cv2.resize(heat, None, fx=CELL, fy=CELL)[: ink.coverage.shape[0], : ink.coverage.shape[1]]

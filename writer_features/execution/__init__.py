@@ -1,0 +1,1 @@
+"""Where the work on pages is done: workers, the cache and progress."""

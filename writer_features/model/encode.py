@@ -1,0 +1,199 @@
+"""Samples to one raw vector a source: in parallel, and only what the cache does not hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import NamedTuple, NewType
+
+import numpy as np
+
+from writer_features.digests import digest
+from writer_features.encoding.fisher import Codebook
+from writer_features.errors import ModelError, SettingsError
+from writer_features.execution.cache import Arrays
+from writer_features.execution.run import Run
+from writer_features.model import preparation
+from writer_features.model.extraction import PREPARATION, batch_size, describe, embed, extract, section_key
+from writer_features.pages.ink import Ink
+from writer_features.pages.sample import Sample
+from writer_features.retrieval.duplicates import find_copies
+from writer_features.retrieval.metrics import components, number_labels
+from writer_features.settings import Settings
+from writer_features.sources.given import given_sources
+from writer_features.sources.protocol import local_sources, sources_of
+
+REVISION = 1  # Of the encoder: all that lies between a source's descriptors and a stored vector.
+FACTS = "facts"  # The name of the cache entry about a sample itself.
+
+Codebooks = Mapping[str, Codebook]
+RawVectors = NewType("RawVectors", dict[str, np.ndarray])
+"""(samples, d) for each source, before whitening. `Model.whiten` makes a `Gallery` of them."""
+
+
+class Labels(NamedTuple):
+    writers: np.ndarray  # A number for each sample.
+    groups: np.ndarray  # Likewise. Copies of one image share a group.
+    duplicates: list[list[str]]  # The names of each set of copies.
+
+
+@dataclass(frozen=True)
+class Usable:
+    """The samples that could be encoded, with a row for each in every array."""
+
+    samples: list[Sample]
+    keys: list[str]  # Of their contents. Sorting by these is an order that no file name affects.
+    fingerprints: np.ndarray
+    letters: np.ndarray
+    likelihoods: np.ndarray  # (samples, local sources) how well each codebook knows a sample.
+
+    def take(self, rows: np.ndarray) -> "Usable":
+        columns = (getattr(self, field.name) for field in fields(self))
+        return Usable(*([own[row] for row in rows] if isinstance(own, list) else own[rows] for own in columns))  # type: ignore[arg-type]
+
+    def labels(self) -> Labels:
+        count, copies = len(self.samples), find_copies(self.fingerprints, self.fingerprints)
+        declared = number_labels([sample.group for sample in self.samples])
+        to_first_of_group = np.column_stack([np.arange(count), np.unique(declared, return_index=True)[1][declared]])
+        images = components(copies, count)
+        repeated = np.flatnonzero(np.bincount(images) > 1)
+        return Labels(
+            number_labels([sample.writer for sample in self.samples]),
+            components(np.vstack([copies, to_first_of_group]), count),
+            [[self.samples[row].name for row in np.flatnonzero(images == image)] for image in repeated],
+        )
+
+
+class Encoded(NamedTuple):
+    usable: Usable
+    raw: RawVectors
+
+    def take(self, rows: np.ndarray) -> "Encoded":
+        return Encoded(self.usable.take(rows), RawVectors({name: own[rows] for name, own in self.raw.items()}))
+
+
+def revisions(settings: Settings) -> dict[str, int]:
+    """Of all the code that makes vectors under these settings. Vectors of other revisions must not meet them."""
+    sources = {name: source.revision for name, source in sources_of(settings).items()}
+    return {PREPARATION: preparation.REVISION, "codebook": REVISION, **sources}
+
+
+def encode_samples(samples: Sequence[Sample], codebooks: Codebooks, settings: Settings, run: Run) -> Encoded:
+    return encode_with_each(samples, [codebooks], settings, run)[0]
+
+
+def encode_derived(
+    derived: Mapping[Sample, int], originals: Encoded, codebooks: Codebooks, settings: Settings, run: Run
+) -> tuple[Encoded, np.ndarray]:
+    """Parts or copies of some rows of `originals`, and that row for each that is usable.
+
+    A file of vectors has none for them, so there each takes its original's.
+    """
+    given = given_sources(settings)
+    computed = settings.model_copy(update={"sources": tuple(name for name in settings.sources if name not in given)})
+    usable, raw = encode_samples(list(derived), codebooks, computed, run.for_derived_samples())
+    rows = np.array([derived[sample] for sample in usable.samples])
+    vectors = {name: originals.raw[name][rows] if name in given else raw[name] for name in settings.sources}
+    return Encoded(usable, RawVectors(vectors)), rows
+
+
+def encode_with_each(
+    samples: Sequence[Sample], alternatives: Sequence[Codebooks], settings: Settings, run: Run
+) -> list[Encoded]:
+    """Encode with several sets of codebooks, extracting the descriptors of a sample only once."""
+    given = given_sources(settings)
+    entries: dict[str, _Entry] = {}
+    chosen: list[dict[str, str]] = [{} for _ in alternatives]  # The entry of each source.
+    for codebooks, names in zip(alternatives, chosen, strict=True):
+        for source in (name for name in settings.sources if name not in given):
+            codebook = codebooks.get(source)
+            fitted = (settings.codebook.backend, *codebook.to_arrays().values()) if codebook else ()
+            names[source] = digest(section_key(settings, source), *fitted)
+            entries[names[source]] = _Entry(source, codebook)
+
+    keys = run.content_keys(samples)
+    table = _fill_table(keys, entries, settings, run)
+    if not table.usable.any():
+        raise run.nothing_usable()
+    columns, kept = table.compact(), [sample for sample, usable in zip(keys, table.usable, strict=True) if usable]
+    facts = kept, [keys[sample] for sample in kept], columns[FACTS, "fingerprint"], columns[FACTS, "letters"]
+    encodings = []
+    for names in chosen:
+        known = [columns[names[source], "likelihood"] for source in local_sources(settings)]
+        raw = {n: given[n].look_up(kept) if n in given else columns[names[n], "vector"] for n in settings.sources}
+        encodings.append(Encoded(Usable(*facts, np.reshape(known, (len(known), len(kept))).T), RawVectors(raw)))
+    return encodings
+
+
+class _Entry(NamedTuple):
+    """What one cache entry of a sample holds: a source's vector, by this codebook if the source is a local one."""
+
+    source: str
+    codebook: Codebook | None
+
+
+def _fill_table(keys: Mapping[Sample, str], entries: Mapping[str, _Entry], settings: Settings, run: Run) -> "_Table":
+    """A row for each sample: from the cache, and else by encoding what it lacks."""
+    prepared, table = section_key(settings, PREPARATION), _Table(len(keys))
+    kinds = {FACTS: "pages"} | dict.fromkeys(entries, "vectors")
+    lacking: dict[tuple[str, ...], dict[Sample, int]] = {}
+    for row, (sample, content) in enumerate(keys.items()):
+        cached = {name: run.cache.read(kind, content + prepared + name) for name, kind in kinds.items()}
+        table.put(row, {name: arrays for name, arrays in cached.items() if arrays})
+        if not all(cached.values()):
+            table.usable[row] = False
+            lacking.setdefault(tuple(name for name in entries if not cached[name]), {})[sample] = row
+    for names, rows in lacking.items():
+        work = partial(extract, partial(_encode, {name: entries[name] for name in names}, settings), settings)
+        batch = batch_size([entries[name].source for name in names], settings)
+        for sample, computed in run.map_samples(work, rows, "Encoding", batch=batch):
+            table.usable[rows[sample]] = True
+            table.put(rows[sample], computed)
+            for name, arrays in computed.items():
+                run.cache.write(kinds[name], keys[sample] + prepared + name, arrays)
+    return table
+
+
+def _encode(entries: Mapping[str, _Entry], settings: Settings, batch: Mapping[Sample, Ink]) -> list[dict[str, Arrays]]:
+    inks, features = list(batch.values()), {}
+    results: list[dict[str, Arrays]] = [{} for _ in inks]
+    for name, (source, codebook) in entries.items():
+        if codebook is None:
+            for result, vector in zip(results, embed(source, inks, settings), strict=True):
+                result[name] = {"vector": vector}
+            continue
+        if source not in features:
+            features[source] = describe(source, inks, settings)
+        for result, own in zip(results, features[source], strict=True):
+            if own.descriptors.shape[1] != len(codebook.centre):
+                raise ModelError(
+                    f"The source '{source}' gives other descriptors than the model was fitted to. Fit again."
+                )
+            vector, likelihood = codebook.summarize(own.descriptors, backend=settings.codebook.backend)
+            result[name] = {"vector": vector, "likelihood": np.array(likelihood)}
+    facts = ({"fingerprint": ink.fingerprint(), "letters": np.array(ink.letters)} for ink in inks)
+    return [result | {FACTS: own} for result, own in zip(results, facts, strict=True)]
+
+
+class _Table:
+    """A column for each array of each cache entry, filled row by row, so that no vector is held twice."""
+
+    def __init__(self, rows: int) -> None:
+        self.usable = np.ones(rows, bool)
+        self.columns: dict[tuple[str, str], np.ndarray] = {}
+
+    def put(self, row: int, entries: Mapping[str, Arrays]) -> None:
+        for name, entry in entries.items():
+            for part, array in entry.items():
+                if (name, part) not in self.columns:
+                    self.columns[name, part] = np.zeros((len(self.usable), *array.shape), array.dtype)
+                if array.shape != self.columns[name, part].shape[1:]:
+                    raise SettingsError("A source gave vectors of different lengths.")
+                self.columns[name, part][row] = array
+
+    def compact(self) -> dict[tuple[str, str], np.ndarray]:
+        """The columns with only their usable rows, which move up in place."""
+        rows = np.flatnonzero(self.usable)
+        for column in self.columns.values():
+            for row in np.flatnonzero(rows != np.arange(len(rows))):
+                column[row] = column[rows[row]]
+        return {name: column[: len(rows)] for name, column in self.columns.items()}

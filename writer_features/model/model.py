@@ -1,0 +1,147 @@
+"""A fitted pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from writer_features import __version__
+from writer_features.atomic import replacing
+from writer_features.digests import digest
+from writer_features.encoding.fisher import Codebook
+from writer_features.encoding.whitening import Whitening
+from writer_features.errors import ModelError
+from writer_features.execution.run import Run
+from writer_features.model import storage
+from writer_features.model.encode import RawVectors, Usable, encode_samples
+from writer_features.model.reference import Reference
+from writer_features.pages.sample import Sample
+from writer_features.retrieval.calibration import Calibration
+from writer_features.retrieval.fusion import Gallery, WeightGrid, bridge
+from writer_features.retrieval.metrics import blocks
+from writer_features.settings import Settings
+from writer_features.sources.protocol import Source
+
+BUILT_IN = Path(__file__).with_name("built-in.npz")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that `fit` learns from training pages.
+
+    Attributes
+    ----------
+    settings : Settings
+    codebooks : dict of Codebook
+        The PCA and Gaussian mixture of each local source.
+    whitening : dict of Whitening
+        By source. Empty if the settings ask for none.
+    nuisance_axis : dict of ndarray
+        Each source's part of the direction in which one writer's pages differ most. May be empty.
+    weights : dict of float
+        Each source's share of the fused score. They add up to 1.
+    grid : WeightGrid or None
+        The search that chose the weights, if one did: `grid.weights` and `grid.mean_ap`.
+    writers : list of str
+        Of the training pages.
+    fingerprints : ndarray
+        Of the training pages, by which a benchmark on them is told.
+    networks : dict of str
+        The SHA-256 of the weights files that it was fitted with.
+    revisions : dict of int
+        Of the preparation, the encoder and each source that it was fitted with.
+    skipped : dict of str
+        The reason for each training page that was not used.
+    reference : Reference or None
+        Pairs for likelihood ratios, if enough labelled writers trained it.
+    population : str
+        What `compare` calls those writers' pages.
+    version : str
+        Of the writer-features that fitted it.
+    """
+
+    settings: Settings
+    codebooks: dict[str, Codebook] = field(repr=False)
+    whitening: dict[str, Whitening] = field(repr=False)
+    nuisance_axis: dict[str, np.ndarray] = field(repr=False)
+    weights: dict[str, float]
+    grid: WeightGrid | None = field(repr=False)
+    writers: list[str] = field(repr=False)
+    fingerprints: np.ndarray = field(repr=False)
+    networks: dict[str, str] = field(repr=False)
+    revisions: dict[str, int] = field(repr=False)
+    skipped: dict[str, str] = field(default_factory=dict)
+    reference: Reference | None = field(default=None, repr=False)
+    population: str = "the training pages"
+    version: str = __version__
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        if self.reference is None:
+            return None
+        bridges = bridge(np.zeros(1), self.reference.apart * self.settings.fusion.bridge**0.5)[0]
+        return self.reference.calibrate(self.weights, bridges)
+
+    def whiten(self, raw: RawVectors) -> Gallery:
+        """The samples, ready to be scored. `raw` stays as it is."""
+        return self._whiten_over(RawVectors({name: vectors.copy() for name, vectors in raw.items()}))
+
+    def encode(self, samples: Sequence[Sample], run: Run) -> tuple[Usable, Gallery]:
+        """The usable samples, and their whitened vectors."""
+        usable, raw = encode_samples(samples, self.codebooks, self.settings, run)
+        return usable, self._whiten_over(raw)
+
+    def digest(self) -> str:
+        return digest(*storage.to_arrays(vars(self)).values())
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as an `.npz` file of arrays and JSON, without pickle."""
+        with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+            self.write(file)
+
+    def write(self, file: BinaryIO) -> None:
+        np.savez(file, **storage.to_arrays(vars(self)))  # type: ignore[arg-type]
+
+    @classmethod
+    def load(cls, path: str | Path, sources: Sequence[Source] = ()) -> "Model":
+        """Read a file from `fit` or `save`.
+
+        Parameters
+        ----------
+        path : str or Path
+        sources : sequence of Source
+            Those that the model was fitted with and that no installed package provides.
+        """
+        try:
+            with Path(path).open("rb") as file:
+                return cls.read(file, str(path), sources)
+        except OSError as error:
+            raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+
+    @classmethod
+    def read(cls, file: BinaryIO, name: str, sources: Sequence[Source] = ()) -> "Model":
+        return cls(**storage.read_fields(file, name, sources))
+
+    def _whiten_over(self, raw: RawVectors) -> Gallery:
+        """For raw vectors that nothing else holds. Their memory is reused, so that no vector is held twice."""
+        for name, fitted in ({n: own.centre for n, own in self.whitening.items()} | self.nuisance_axis).items():
+            if raw[name].shape[1] != len(fitted):
+                raise ModelError(
+                    f"The vectors of '{name}' have the length {raw[name].shape[1]}, and the model's had {len(fitted)}."
+                )
+        places = project_on_axis(raw, self.nuisance_axis) * np.float32(self.settings.fusion.bridge**0.5)
+        for name, whitening in self.whitening.items():
+            for block in blocks(*raw[name].shape):
+                raw[name][block] = whitening.apply(raw[name][block])
+        return Gallery(raw, self.weights, places)
+
+
+def project_on_axis(raw: RawVectors, axis: dict[str, np.ndarray]) -> np.ndarray:
+    """Where each sample lies on the nuisance axis. Without one, all lie at 0."""
+    places = np.zeros(len(next(iter(raw.values()))), np.float32)
+    for name, direction in axis.items():
+        places += raw[name] @ direction
+    return places

@@ -1,0 +1,34 @@
+"""The source `kas` (Ferrari et al. 2008; Jain & Doermann 2014)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from writer_features.settings import Positive
+from writer_features.sources.protocol import LocalSource
+
+if TYPE_CHECKING:
+    from writer_features.descriptors.features import LocalFeatures
+    from writer_features.pages.ink import Ink
+
+
+class Kas(LocalSource):
+    """K adjacent segments."""
+
+    name = "kas"
+    letter = "K"
+    revision = 1
+
+    k: int = Field(default=3, ge=1, le=12)
+    """Adjacent segments in a run."""
+    tolerances: tuple[Positive, ...] = Field(default=(1, 1.5, 2.5), min_length=1)
+    """How far, in pixels, a polygon may stray from the outline. Each value adds a polygon."""
+    form: Literal["directed", "slides", "ferrari"] = "directed"
+    """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""
+
+    def describe(self, ink: Ink) -> LocalFeatures:
+        from writer_features.descriptors.kas import kas
+
+        return kas(ink.contours, **dict(self))

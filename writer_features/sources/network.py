@@ -1,0 +1,86 @@
+"""The source `network` (Wang, Maier & Christlein): a sample is the mean of its patches' vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from writer_features.settings import Architecture, File, Settings
+from writer_features.sources.protocol import GlobalSource
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from writer_features.deep.encoder import PooledResNet
+    from writer_features.deep.patches import Patches
+    from writer_features.pages.ink import Ink
+
+
+class Network(GlobalSource, Architecture):
+    """The end-to-end network of Wang, Maier & Christlein."""
+
+    name = "network"
+    letter = "N"
+    revision = 1
+    uses_torch = True
+    file_settings = ("weights",)
+
+    weights: File | None = None
+    """A file from `train writer`; it brings this section's other values with it. null: untrained."""
+    unet: Literal["none", "frozen", "tuned"] = "none"
+    """none: the network sees the ink. frozen or tuned: it sees colour, through the U-Net."""
+    scale: Annotated[float, Field(ge=0.05, le=4)] = 1
+    """Resize the page by this factor before patches are cut."""
+    patch: int = Field(default=400, ge=32)
+    """Side of a patch, in pixels."""
+    stride: int = Field(default=256, ge=8)
+    """Distance between patches."""
+    edges: int = Field(default=2000, ge=0)
+    """The fewest Canny edge pixels in a patch of text."""
+
+    def weights_file(self) -> Path | None:
+        return Path(self.weights) if self.weights else None
+
+    def training_fingerprints(self) -> np.ndarray | None:
+        from writer_features.deep.storage import training_pages
+
+        return training_pages(Path(self.weights)) if self.weights else None
+
+    def embed_batch(self, inks: Sequence[Ink], settings: Settings) -> list[np.ndarray]:
+        from writer_features.deep.patches import embed_patches
+
+        version = self.weights and Path(self.weights).stat().st_mtime_ns
+        network, built = _ready(self, settings.seed, settings.prepare.unet_weights, settings.device, version)
+        return [embed_patches(network, built.find_patches(ink)) for ink in inks]
+
+    def find_patches(self, ink: Ink) -> Patches:
+        from writer_features.deep.patches import find_patches
+
+        colour = self.unet != "none"
+        return find_patches(ink, colour=colour, scale=self.scale, side=self.patch, stride=self.stride, edges=self.edges)
+
+    def build(self, seed: int, unet_weights: str | None) -> tuple[PooledResNet, Network]:
+        """The network, and the settings that it was built with: those in its weights file, if it has one."""
+        from writer_features.deep.encoder import load_network, start_network
+        from writer_features.deep.storage import read_tensors
+
+        if self.weights is None:
+            return start_network(self, self.unet, unet_weights, seed), self
+        tensors, about = read_tensors(Path(self.weights), "writer")
+        stored = Network.model_validate({**about["network"], "imagenet": "random", "weights": self.weights})
+        return load_network(stored, stored.unet, tensors), stored
+
+
+@lru_cache(1)
+def _ready(
+    source: Network, seed: int, unet_weights: str | None, device: str, _version: object
+) -> tuple[PooledResNet, Network]:
+    from writer_features.deep.device import choose_device, place
+
+    network, built = source.build(seed, unet_weights)
+    place(network.eval(), choose_device(device))
+    return network, built
