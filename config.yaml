@@ -1,5 +1,5 @@
 # What is fused. Each has a section below.
-sources: [kas, surf, cgd, window]
+sources: [kas, surf, cgd, window, deslanted]
 # Decides every random choice.
 seed: 0
 # Which pages of a known dataset `benchmark` takes. null: the paper's protocol.
@@ -34,6 +34,8 @@ codebook:
   sample: 60000
   # Pages that they are drawn from, at most.
   pages: 160
+  # intra: each Gaussian's part to unit length, weighted by its reliability. root: the signed square root.
+  normalization: intra
   # What computes Fisher vectors: numpy or cyvlfeat.
   backend: numpy
 
@@ -55,10 +57,12 @@ whitening:
 # How much each source counts.
 fusion:
   # equal, tuned (on the training pages), or relative weights by source, where one not named has 1.
-  weights: {kas: 0.3, surf: 0.5}
+  weights: {kas: 0.3, surf: 0.3, window: 0.6}
   # The grid search moves in steps of 1 / this.
   steps: 20
-  # Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not.
+  # Rank by cosines that are corrected for each page's sampling noise. It needs the whitening.
+  correct: true
+  # Raise the scores of pages that differ as one writer's do most, as in script, if `fit` finds a gain. 0: never.
   bridge: 6.0
 
 # What `benchmark` learns from the test pages, unless it is given --strict.
@@ -197,6 +201,13 @@ window:
   # Side of the square that is described, in pixels.
   window: 32.0
   # Contour points from one square to the next.
+  step: 4
+
+# Source: Contour gradients in windows, with slant, stretch and size taken out.
+deslanted:
+  # Side of the square that is described, in pixels.
+  window: 20.0
+  # Steps of 1.5 pixels along the outline, from one square to the next.
   step: 4
 
 # Source: The end-to-end network of Wang, Maier & Christlein (needs the extra `deep`).

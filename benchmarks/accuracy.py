@@ -30,6 +30,8 @@ ABLATIONS = {
     },
     "equal weights": {"fusion.weights": "equal"},
     "tuned weights": {"fusion.weights": "tuned"},
+    "with the paper's normalization": {"codebook.normalization": "root"},
+    "without the correction": {"fusion.correct": False},
     "without the bridge": {"fusion.bridge": 0},
     "without altered copies": {"whitening.copies": 0},
     "within-writer as between-writer": {"whitening.within": wf.load_settings().whitening.between},
@@ -50,15 +52,18 @@ def datasets() -> Iterator[list[str]]:
 
 
 def seeds() -> Iterator[list[str]]:
+    def spread(runs: list[dict[str, float]]) -> str:
+        columns = ([scores[metric] for scores in runs] for metric in ("top1", "map"))
+        return " / ".join(f"{np.mean(own):.1f} ± {np.std(own, ddof=1):.1f}" for own in columns)
+
     for name, (data, options) in list(SETS.items())[:2]:
         runs = [wf.benchmark(data, overrides={"seed": seed}, **options).tables for seed in range(3)]
         for tables in zip(*runs, strict=True):
-            scores = np.array([[(s["top1"], s["map"]) for s in by_regime(table).values()] for table in tables])
-            cells = np.stack([scores.mean(axis=0), scores.std(axis=0, ddof=1)], axis=2)
-            yield [
-                f"{name}, {tables[0].subset}",
-                *("{:.1f} ± {:.1f} / {:.1f} ± {:.1f}".format(*c.ravel()) for c in cells),
-            ]
+            regimes = zip(*(by_regime(table).values() for table in tables), strict=True)
+            yield [f"{name}, {tables[0].subset}", *map(spread, regimes)]
+        if any(row.method == "bridged" for table in tables for row in table.rows):
+            unbridged = [row.scores for table in tables for row in table.rows if row.method == "corrected"]
+            yield [f"{name}, all, without the bridge", spread(unbridged), "", ""]
 
 
 def draw_subset(writers: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarray:
@@ -76,8 +81,8 @@ def subsets() -> Iterator[list[str]]:
     for name, (data, options) in SETS.items():
         result = wf.benchmark(data, strict=True, **options)
         model, run = start_with_model(result.models[0], {})
-        encoded, gallery = model.encode(result.pages, run)
-        writers = number_labels([page.writer for page in encoded.pages])
+        usable, gallery = model.encode(result.pages, run)
+        writers = number_labels([page.writer for page in usable.samples])
         for kind in ("2 pages a writer", "mostly single pages", "20 pages"):
             figures = []
             for seed in range(10):

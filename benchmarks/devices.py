@@ -15,7 +15,6 @@ from torch.nn import functional
 import writer_features as wf
 from writer_features.datasets.generated import write_page
 from writer_features.deep.device import choose_device, infer, place
-from writer_features.deep.patches import build_network
 from writer_features.deep.pooling import DeepTen, Dgmp
 from writer_features.deep.unet import binarize
 from writer_features.training.loop import Stepper, Task
@@ -57,7 +56,7 @@ def timings() -> Iterator[tuple[str, float, float]]:
     yield "Deep-TEN + DGMP, forward and backward", *(milliseconds(one, 20) for one in passes)
 
     settings = wf.load_settings("wang-dgmp")
-    network = build_network(settings)[0]
+    network = settings.network.build(settings.seed, None)[0]
     plain = copy.deepcopy(network).to(DEVICE)
     optimizer = torch.optim.Adam(plain.parameters(), 1e-5)
 
@@ -79,7 +78,7 @@ def timings() -> Iterator[tuple[str, float, float]]:
 
 def agreements() -> Iterator[tuple[str, float]]:
     for recipe in ("wang-dgmp", "wang-ten", "wang-ten-dgmp"):
-        network = build_network(wf.load_settings(recipe))[0].eval()
+        network = wf.load_settings(recipe).network.build(0, None)[0].eval()
         on_cpu = infer(network, CROPS)
         place(network, DEVICE)
         yield f"`{recipe}`, least cosine", float(np.vecdot(on_cpu, infer(network, CROPS)).min())

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -38,6 +39,12 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def pair(scores: dict[str, float]) -> str:
     return f"{scores['top1']:.1f} / {scores['map']:.1f}"
+
+
+def shares(outcomes: Counter) -> str:
+    """The verdicts that were wrong, and unsure, in percent."""
+    total = outcomes.total()
+    return f"{100 * outcomes['wrong'] / total:.1f} / {100 * outcomes['unsure'] / total:.1f}" if total else ""
 
 
 def timed(work: Callable[..., Any], *arguments: object, **options: object) -> tuple[float, Any]:

@@ -63,13 +63,13 @@ def across_texts(weights: Path) -> list[str]:
 def training(scratch: Path) -> Iterator[list[object]]:
     sets = [wf.load_dataset(DATA / name, protocol="all").pages for name in ("iam-subset", "khatt-paragraphs/train")]
     unlabelled = [[replace(page, writer=None) for page in pages] for pages in sets]
-    for name, training_mask, schedule in [
+    for name, training_sets, schedule in [
         ("Random weights", unlabelled, {"epochs": 1, "steps": 50, "rate": 1e-12}),
         ("Trained without labels", unlabelled, {}),
         ("Trained with labels", sets, {}),
     ]:
         taken, trained = timed(
-            train_writer, training_mask, scratch / name, *start({"overrides": {"train.outline": schedule}})
+            train_writer, training_sets, scratch / name, *start({"overrides": {"train.outline": schedule}})
         )
         yield [name, round(taken), *across_texts(trained.weights)]
 
@@ -94,5 +94,12 @@ if __name__ == "__main__":
         elif sys.argv[1] == "training":
             print_table(["Strict mAP", "Seconds", "`fusion-deep`", "O alone", "`default`"], training(Path(folder)))
         else:
-            headings = ["O, cosine", "O, strict", "`default`, strict", "With O", "`default`, final", "With O"]
+            headings = [
+                "O, cosine",
+                "O, strict",
+                "`default`, strict",
+                "`fusion-deep`",
+                "`default`, final",
+                "`fusion-deep`",
+            ]
             print_table(["Top-1 / mAP", *headings], scores())

@@ -15,7 +15,7 @@ from harness import DATA, TOOLS, pair, print_table
 import writer_features as wf
 from writer_features.datasets.dataset import Dataset
 from writer_features.pages.ink import resize
-from writer_features.pages.sample import Sample
+from writer_features.pages.sample import Page, Sample
 from writer_features.pages.scan import read_image
 
 Change = Callable[[np.ndarray], np.ndarray]
@@ -33,7 +33,7 @@ def rescanned(pages: list[Sample], changes: list[Change]) -> Dataset:
     """As rescan.py does it: every second page is altered, and the changes take turns."""
     altered = list(pages)
     for turn, page in enumerate(pages[1::2]):
-        altered[2 * turn + 1] = replace(page, image=changes[turn % len(changes)](read_image(page)))
+        altered[2 * turn + 1] = replace(page, page=Page(changes[turn % len(changes)](read_image(page.page))))
     return Dataset("Rescanned", altered)
 
 
@@ -70,9 +70,9 @@ def rescans() -> Iterator[list[str]]:
 def manuscripts() -> Iterator[list[str]]:
     """No ALTO files, and every second page at 60%. Each size is a group, so a query sees only the other."""
     pages = [
-        replace(page, layout=None, group="small", image=resize(read_image(page), 0.6))
+        replace(page, group="small", page=Page(resize(read_image(page.page), 0.6)))
         if number % 2
-        else replace(page, layout=None, group="full")
+        else replace(page, group="full", page=Page(page.image))
         for number, page in enumerate(wf.load_dataset(DATA / "manuscripts").pages)
     ]
     yield ["Manuscripts across sizes", *strict_and_final(Dataset("Two sizes", pages), wf.fit(DATA / "icdar2013"))]
@@ -82,17 +82,17 @@ def first_lines(page: Sample, count: int) -> Sample:
     """IAM's lines are well apart, so the peaks of the smoothed row profile find them."""
     from scipy.signal import find_peaks
 
-    grey = read_image(page)
+    grey = read_image(page.page)
     profile = cv2.GaussianBlur(np.float32((grey < 128).sum(axis=1))[:, None], (1, 0), 1, sigmaY=20).ravel()
     peaks = find_peaks(profile, distance=90, prominence=profile.max() / 6)[0]
     if len(peaks) <= count:
         return page
-    return replace(page, image=grey[: peaks[count - 1] + profile[peaks[count - 1] : peaks[count]].argmin()])
+    return replace(page, page=Page(grey[: peaks[count - 1] + profile[peaks[count - 1] : peaks[count]].argmin()]))
 
 
 def amounts() -> Iterator[list[object]]:
     """Two forms of each iam-subset writer who has two, both cut down alike."""
-    whole = [page for page in wf.load_dataset(DATA / "iam-subset").pages if page.half is None]
+    whole = [page for page in wf.load_dataset(DATA / "iam-subset").pages if page.region is None]
     model = wf.fit(DATA / "icdar2013")
     for name, count in {"One line": 1, "Two lines": 2, "Four lines": 4, "The page": None}.items():
         data = Dataset(name, [first_lines(page, count) for page in whole] if count else whole)

@@ -21,14 +21,17 @@ from robustness import english
 
 import writer_features as wf
 from writer_features.collection import search
-from writer_features.collection.store import DATABASE, Store
+from writer_features.collection.store import Store
 from writer_features.datasets.dataset import Dataset
+from writer_features.datasets.folder import COLLECTION_FILE
 from writer_features.datasets.generated import write_page
-from writer_features.encoding.fisher import unit_length
-from writer_features.model.encode import Encoded
-from writer_features.pages.sample import Page
+from writer_features.encoding.fisher import quantize, unit_length
+from writer_features.model.encode import Encoded, Usable
+from writer_features.pages.sample import Page, Sample
 from writer_features.retrieval import pools
-from writer_features.retrieval.fusion import Gallery, bridge
+from writer_features.retrieval.duplicates import LENGTH
+from writer_features.retrieval.evidence import Traits, bridge
+from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.hashing import BITS, HashIndex, sign_hashes
 
 SHARED_STYLES = 256  # Directions in which strangers resemble each other.
@@ -68,23 +71,26 @@ def ranking(scratch: Path, count: int = 20_000) -> Rows:
     """All of `benchmark`, its report included, but for the encoding of pages."""
     writers = Writers()
     model, image = writers.model, write_page(0, 0, lines=2, width=600)
-    pages = [Page(str(number), image, writer=f"w{number // 4}") for number in range(count)]
+    pages = [Sample(str(number), Page(image), writer=f"w{number // 4}") for number in range(count)]
     raw = {name: np.empty((count, length), np.float32) for name, length in writers.lengths.items()}
-    ends, divide = np.cumsum(list(writers.lengths.values())), np.hstack(list(model.divide.values()))
+    ends, axis = np.cumsum(list(writers.lengths.values())), np.hstack(list(model.nuisance_axis.values()))
     for rows, vectors, places in writers.generate(count, ends[-1], at_once=500):
-        across = places / model.settings.fusion.bridge**0.5 / (divide @ divide)
+        across = places / model.settings.fusion.bridge**0.5 / (axis @ axis)
         for name, part in zip(raw, np.split(vectors, ends[:-1], axis=1), strict=True):
-            raw[name][rows] = model.whitening[name].centre + unit_length(part) + np.outer(across, model.divide[name])
-    fingerprints = unit_length(np.random.default_rng(0).standard_normal((count, 1024), np.float32))
-    encoded = Encoded(
-        pages, [page.name for page in pages], fingerprints, np.full(count, 200), np.empty((count, 0)), raw
-    )
+            raw[name][rows] = (
+                model.whitening[name].centre + unit_length(part) + np.outer(across, model.nuisance_axis[name])
+            )
+    fingerprints = unit_length(np.random.default_rng(0).standard_normal((count, LENGTH), np.float32))
+    usable = Usable(pages, [page.name for page in pages], fingerprints, np.full(count, 200))
+    # The halves are there for the time and memory that they take.
+    halves = {name: np.repeat(quantize(own)[:, None], 2, axis=1) for name, own in raw.items()}
+    encoded = Encoded(usable, raw, halves, {})
     started = time.perf_counter()
-    with patch("writer_features.model.model.encode_pages", return_value=encoded):
+    with patch("writer_features.model.model.encode_samples", return_value=encoded):
         result = wf.benchmark(Dataset("Generated", pages), model=model, out=scratch)
     yield ["Seconds", round(time.perf_counter() - started)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    yield ["Peak memory; of that, the vectors", f"{peak / 1e9:.1f} GB; {4 * count * ends[-1] / 1e9:.1f} GB"]
+    yield ["Peak memory; of that, the vectors", f"{peak / 1e9:.1f} GB; {6 * count * ends[-1] / 1e9:.1f} GB"]
     for row in result.tables[-1].rows[-3:]:
         yield [f"Top-1 / mAP, {row.regime}", pair(row.scores)]
 
@@ -129,9 +135,10 @@ def collection(scratch: Path, count: int = 100_000) -> Rows:
     store = Store.create(scratch / "archive", writers.model, "given")
     for rows, vectors, places in writers.generate(count, sum(writers.lengths.values()), at_once=1000):
         names = [f"{number:032}" for number in range(count)[rows]]
-        pages = [Page(name, queries[0], writer=f"w{int(name) // 4}") for name in names]
-        encoded = Encoded(pages, names, vectors[:, :1024], np.empty(0), np.empty(0), {})
-        store.add(encoded, Gallery({"all": vectors}, {"all": 1}, places), 1)
+        pages = [Sample(name, Page(queries[0]), writer=f"w{int(name) // 4}") for name in names]
+        usable = Usable(pages, names, vectors[:, :LENGTH], np.full(len(pages), 200))
+        with patch.object(Sample, "identity", lambda sample: sample.name):  # They all show one file.
+            store.add(usable, Gallery({"all": vectors}, {"all": 1}, Traits.usual(places)), 1, {})
         if rows.stop in (count // 10, count):
             with serving(store.folder) as (address, process):
                 query, encoding = query_seconds(address, queries[1], writers.model, scratch)
@@ -139,7 +146,7 @@ def collection(scratch: Path, count: int = 100_000) -> Rows:
             figures = f"{1000 * query:.0f} ms ({query / encoding:.2f}× encoding); {held / 1e6:.0f} MB"
             yield [f"`serve` with {rows.stop:,} pages: a query; its memory", figures]
     yield ["`search`, from its start", f"{seconds(*COMMAND, 'search', queries[1], '--collection', store.folder):.1f} s"]
-    yield ["On disk, without images", f"{(store.folder / DATABASE).stat().st_size / count / 1000:.0f} KB a page"]
+    yield ["On disk, without images", f"{(store.folder / COLLECTION_FILE).stat().st_size / count / 1000:.0f} KB a page"]
 
 
 def accuracy(scratch: Path) -> Rows:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -91,8 +92,9 @@ def parts(python: str) -> Rows:
     for name, files in sets.items():
         theirs = float(subprocess.check_output([python, Path(__file__).with_name("opencv_surf.py"), "time", *files]))
         pages = [read_pixels(file) for file in files]
-        surf(pages[0])
-        yield row(f"SURF, one {name}", "OpenCV 3.4.2", theirs, np.mean([timed(surf, page)[0] for page in pages]))
+        describe = partial(surf, threshold=100, octaves=4, upright=True)
+        describe(pages[0])
+        yield row(f"SURF, one {name}", "OpenCV 3.4.2", theirs, np.mean([timed(describe, page)[0] for page in pages]))
 
     sample, _, fitted = stock_codebook()
     mixture = Mixture(fitted.weights_, fitted.means_, fitted.covariances_)

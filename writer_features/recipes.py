@@ -19,6 +19,7 @@ from writer_features.sources.registry import built_in_sources, find_source, sour
 RECIPES = Path(str(files("writer_features.pipelines")))
 # Names that a source cannot have: other settings, the arrays that `encode` writes, and attributes of `Settings`.
 RESERVED = {*Settings.model_fields, *dir(Settings), "extends", "names", "vectors", "places", "letters", "file"}
+RESERVED |= {"reliability", "commonness"}
 Section = TypeVar("Section", bound=BaseModel)
 Pipeline = str | Path | Settings
 VectorFiles = Mapping[str, str | Path | Sequence[str | Path]]  # By the name of the source.

@@ -54,6 +54,8 @@ class CodebookSettings(Section):
     """Descriptors that a mixture is fitted to, at most."""
     pages: Count = 160
     """Pages that they are drawn from, at most."""
+    normalization: Literal["intra", "root"] = "intra"
+    """intra: each Gaussian's part to unit length, weighted by its reliability. root: the signed square root."""
     backend: Literal["numpy", "cyvlfeat"] = "numpy"
     """What computes Fisher vectors: numpy or cyvlfeat."""
 
@@ -78,8 +80,10 @@ class Fusion(Section):
     """equal, tuned (on the training pages), or relative weights by source, where one not named has 1."""
     steps: int = Field(default=20, ge=1, le=100)
     """The grid search moves in steps of 1 / this."""
+    correct: bool = True
+    """Rank by cosines that are corrected for each page's sampling noise. It needs the whitening."""
     bridge: float = Field(default=6, ge=0)
-    """Raise the scores of pages that differ as one writer's pages differ most, such as in script. 0: do not."""
+    """Raise the scores of pages that differ as one writer's do most, as in script, if `fit` finds a gain. 0: never."""
 
 
 class AdaptationSettings(Section):

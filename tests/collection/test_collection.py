@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import writer_features as wf
+from writer_features.model.model import BUILT_IN
 from writer_features.collection import fitting, search
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.errors import CollectionError
@@ -43,9 +44,9 @@ def new_page(writer, folder):
     return folder / f"new-{writer}.png"
 
 
-def test_search_ranks_as_the_adapted_benchmark(pages, model, tmp_path):
-    wf.index(pages / "test", tmp_path, model=model, jobs=1)
-    result = wf.benchmark(pages / "test", model=model, overrides={"collection.rerank": False}, jobs=1)
+def test_search_ranks_as_the_adapted_benchmark(pages, tmp_path):
+    wf.index(pages / "test", tmp_path, model=BUILT_IN, jobs=1)
+    result = wf.benchmark(pages / "test", model=BUILT_IN, overrides={"collection.rerank": False}, jobs=1)
     expected = dict(zip([page.name for page in result.pages][1:], result.scores(slice(0, 1))[0, 1:], strict=True))
     hits = ask(result.pages[0].image, tmp_path, top=99).hits
     # Stored vectors have a byte an entry, which moves a score by hundredths of a deviation.

@@ -5,7 +5,16 @@ import pytest
 from writer_features.datasets.generated import write_page
 from writer_features.descriptors import walk as walking
 from writer_features.descriptors.contours import trace
-from writer_features.descriptors.walk import PATH, REACH, STEP, STRIDE, TURNING, upright_frame, walk
+from writer_features.descriptors.walk import (
+    PATH,
+    REACH,
+    STEP,
+    STRIDE,
+    TURNING,
+    deslanted_gradients,
+    upright_frame,
+    walk,
+)
 
 
 def ring(shear=0.0, radius=60):
@@ -38,6 +47,19 @@ def test_the_frame_undoes_most_of_a_slant_and_positions_stay_on_the_page():
     assert tilt == 0 and -0.55 < lean / across < -0.3
     x, y = walk(ring(0.5)).positions.T
     np.testing.assert_allclose(np.hypot(x - 0.5 * y - 150, y - 100), 60, atol=1.5)
+
+
+def test_deslanted_gradients_do_not_see_a_slant():
+    def mean(ink):
+        return deslanted_gradients(trace(ink), window=20, step=4).descriptors.mean(axis=0)
+
+    def plain(ink):
+        return np.histogram(trace(ink).directions, 8, (0, 1), density=True)[0]
+
+    upright = np.uint8(write_page(0, 0, lines=3, width=900) < 128)
+    slanted = cv2.warpAffine(upright, np.float32([[1, 0.4, 0], [0, 1, 0]]), (1200, 400), flags=cv2.INTER_NEAREST)
+    ours, theirs = (np.linalg.norm(of(slanted) - of(upright)) / np.linalg.norm(of(upright)) for of in (mean, plain))
+    assert ours < theirs / 3
 
 
 def test_a_crowded_page_is_thinned(monkeypatch):

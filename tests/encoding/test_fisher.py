@@ -35,10 +35,21 @@ def test_agrees_with_cyvlfeat(descriptors, pca):
     from cyvlfeat.fisher import fisher
 
     codebook, other = fit_codebook(descriptors, gaussians=16, pca=pca), usual_surf(write_page(1, 0)).descriptors
-    assert codebook.encode(other) @ codebook.summarize(other, backend="cyvlfeat")[0] >= 0.9999
+    for normalization in ("root", "intra"):
+        theirs = codebook.encode_with_halves(other, np.arange(len(other)) % 2, normalization, "cyvlfeat")[0]
+        assert codebook.encode(other, normalization) @ theirs >= 0.9999
     mixture = fit_mixture(descriptors, gaussians=16)
     arrays = (np.float32(array) for array in (other, mixture.means, mixture.variances, mixture.weights))
     assert fisher(*arrays, improved=True) @ fisher_vector(other, mixture) >= 0.9999
+
+
+@pytest.mark.parametrize("normalization", ["root", "intra"])
+def test_halves_equal_encoding_each_part_alone(descriptors, normalization):
+    codebook, halves = fit_codebook(descriptors, gaussians=8, pca=16), np.arange(len(descriptors)) % 3 - 1
+    alone = [
+        codebook.encode(part, normalization) for part in (descriptors, *(descriptors[halves == n] for n in (0, 1)))
+    ]
+    np.testing.assert_allclose(codebook.encode_with_halves(descriptors, halves, normalization), alone, atol=2e-3)
 
 
 def test_the_mixture_fits_as_well_as_scikit_learn(descriptors):

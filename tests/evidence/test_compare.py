@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 from functools import partial
 
 import cv2
@@ -42,19 +43,45 @@ def test_the_ratio_points_the_right_way_within_its_bounds(pages, calibrated):
     assert "if two people wrote the samples" in different.statement
 
 
+def test_a_short_sample_is_calibrated_on_short_pairs(pages, calibrated):
+    whole, line = (
+        wf.compare(page(pages, 12, 1), page(pages, 12, 2), model=calibrated, region=region)
+        for region in (None, (0, 0, 1200, 250))
+    )
+    assert line.questioned.letters < whole.questioned.letters / 3 and line.likelihood_ratio > 1
+    assert line.error_rates.cllr > whole.error_rates.cllr
+
+
+def test_known_samples_by_two_hands_are_not_averaged(pages, calibrated):
+    comparison = wf.compare(page(pages, 12, 1), [page(pages, 12, 2), page(pages, 11, 2)], model=calibrated)
+    assert comparison.known[0].likelihood_ratio > 1 > comparison.known[1].likelihood_ratio
+    assert (comparison.decision, comparison.likelihood_ratio) == ("unsure", None)
+    assert "two hands" in comparison.warnings[0]
+
+
+def test_without_reference_writers_there_are_three_answers_and_no_ratio(pages):
+    cases = {"match": (12, None), "none": (11, None), "unsure": (11, (0, 0, 400, 150))}
+    for decision, (writer, region) in cases.items():
+        comparison = wf.compare(page(pages, writer, 1), page(pages, 12, 2), region=region)
+        assert (comparison.decision, comparison.likelihood_ratio) == (decision, None)
+        assert "labelled writers" in comparison.statement
+
+
 def test_no_ratio_without_grounds(pages, calibrated, tmp_path):
-    sample = write_page(10, 7, lines=16, width=1200)
-    Image.fromarray(sample[:160, :500]).save(tmp_path / "short.png")
-    Image.fromarray(np.rot90(sample)).save(tmp_path / "odd.png")
+    for writer in (10, 11):
+        Image.fromarray(np.rot90(write_page(writer, 7, lines=8, width=1200))).save(tmp_path / f"odd-{writer}.png")
+        Image.fromarray(write_page(writer, 7, lines=40, width=2400)).save(tmp_path / f"long-{writer}.png")
+    copy = shutil.copy(page(pages, 10, 1), tmp_path / "copy.png")
+    box = '<TextBlock HPOS="0" VPOS="0" WIDTH="1200" HEIGHT="400"/>'
+    (tmp_path / "copy.xml").write_text(f"<alto><Layout><Page>{box}</Page></Layout></alto>")
     cases = {
-        "labelled writers": (page(pages, 10, 2), None),
-        "letters": (tmp_path / "short.png", calibrated),
-        "too unlike": (tmp_path / "odd.png", calibrated),
-        "among the known": (page(pages, 10, 1), calibrated),
-        "was fitted on": (calibrated.parent / "clerks/generated-100/page-1.png", calibrated),
+        "too few reference pairs": (tmp_path / "long-10.png", tmp_path / "long-11.png"),
+        "too unlike": (tmp_path / "odd-10.png", tmp_path / "odd-11.png"),
+        "among the known": (page(pages, 10, 1), copy),
+        "was fitted on": (page(pages, 10, 1), calibrated.parent / "clerks/generated-100/page-1.png"),
     }
-    for reason, (other, model) in cases.items():
-        comparison = wf.compare(page(pages, 10, 1), other, model=model)
+    for reason, samples in cases.items():
+        comparison = wf.compare(*samples, model=calibrated)
         assert comparison.likelihood_ratio is None and reason in comparison.statement
 
 
@@ -73,15 +100,16 @@ def test_a_calibrated_benchmark_gives_cllr_and_a_tippett_plot(pages, calibrated,
     assert "Tippett plot" in (tmp_path / "report.html").read_text()
 
 
-def test_contributions_predict_what_dropping_descriptors_does():
+@pytest.mark.parametrize("normalization", ["root", "intra"])
+def test_contributions_predict_what_dropping_descriptors_does(normalization):
     descriptors, other = (usual_surf(write_page(0, number)).descriptors for number in (0, 1))
     codebook = fit_codebook(usual_surf(write_page(1, 0)).descriptors, gaussians=4, pca=16)
     target = np.random.default_rng(0).normal(size=codebook.encode(other).shape)
-    whole = codebook.encode(descriptors)
+    whole = codebook.encode(descriptors, normalization)
     target -= (target @ whole) * whole  # So that the vector's change of length has no first-order effect.
     dropped = np.arange(len(descriptors)) % 60 == np.arange(60)[:, None]
-    actual = [(whole - codebook.encode(descriptors[~rows])) @ target for rows in dropped]
-    assert np.corrcoef(dropped @ codebook.contributions(descriptors, target), actual)[0, 1] > 0.7
+    actual = [(whole - codebook.encode(descriptors[~rows], normalization)) @ target for rows in dropped]
+    assert np.corrcoef(dropped @ codebook.contributions(descriptors, target, normalization), actual)[0, 1] > 0.7
 
 
 def test_the_heat_lies_on_the_half_that_shares_the_hand(calibrated, pages):

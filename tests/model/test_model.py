@@ -9,8 +9,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import writer_features as wf
+from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.generated import write_page
 from writer_features.errors import ModelError, SettingsError
+from writer_features.pages.sample import Page, Sample
 
 
 def test_a_saved_model_gives_the_same_vectors(pages, model, quick):
@@ -25,6 +27,12 @@ def test_the_encoded_file_is_plain_numpy(pages, model, tmp_path):
     assert len(stored["names"]) == 36 and stored["names"][0] == "test/generated-010/page-1.png"
     fused = sum(weight * stored[name] @ stored[name].T for name, weight in weights.items())
     np.testing.assert_allclose(stored["vectors"] @ stored["vectors"].T, fused, atol=1e-5)
+    assert all(stored[name].shape == (36,) for name in ("places", "letters", "reliability", "commonness"))
+
+
+def test_less_writing_is_less_reliable(model):
+    samples = [Sample(f"{lines:02}", Page(write_page(10, 0, lines=lines, width=800))) for lines in (1, 4, 16)]
+    assert (np.diff(wf.encode(Dataset("Three lengths", samples), model, jobs=1).reliability) > 0).all()
 
 
 def test_without_labels_halves_stand_in(pages, quick, caplog):
@@ -32,6 +40,7 @@ def test_without_labels_halves_stand_in(pages, quick, caplog):
         unlabelled = wf.fit(pages / "train", pipeline="jain2014", **quick)
     assert unlabelled.writers == [] and unlabelled.grid.mean_ap.max() > 30
     assert "halves of pages" in caplog.text
+    assert not wf.fit(pages / "train", **quick).bridges
 
 
 def test_tune_writes_only_to_out(pages, model, tmp_path):

@@ -36,7 +36,7 @@ def test_the_model_encodes_and_compares(released):
         wf.compare(released / "scans/w0/0.png", released / f"scans/{other}.png", model=released / "model.npz")
         for other in ("w0/1", "w2/1")
     )
-    assert different.likelihood_ratio < 1 < same.likelihood_ratio
+    assert different.likelihood_ratio < 1 < same.likelihood_ratio and "Fit it again" in same.warnings[-1]
 
 
 def test_the_collection_is_encoded_again_and_keeps_every_page(released, cli, caplog):

@@ -5,6 +5,7 @@ from sklearn.preprocessing import normalize
 
 from writer_features.encoding.whitening import fit_whitening
 from writer_features.retrieval.adaptation import Adaptation, adapt
+from writer_features.retrieval.evidence import Traits
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.retrieval.rerank import WITHIN, _group_cosines, rerank
 
@@ -41,27 +42,27 @@ def test_group_cosines_equal_those_of_whitened_means():
 
 def test_adapting_discounts_the_scanner():
     cosines, writers = collection([2] * 60, 0, hand=0.5, scanner=0.5)
-    assert mean_ap(adapt(cosines, 0 * cosines[0]), writers) > mean_ap(cosines, writers) + 0.1
+    assert mean_ap(adapt(cosines, Traits.usual(0 * cosines[0])), writers) > mean_ap(cosines, writers) + 0.1
 
 
 def test_reranking_finds_weak_matches_through_strong_ones():
     cosines, writers = collection([6] * 40, 0)
-    assert mean_ap(rerank(cosines, 0 * cosines[0]), writers) > mean_ap(cosines, writers) + 0.02
+    assert mean_ap(rerank(cosines, Traits.usual(0 * cosines[0])), writers) > mean_ap(cosines, writers) + 0.02
 
 
 @pytest.mark.parametrize("sizes", [[2] * 80, [4] * 5 + [1] * 100, [4] * 5, [40] + [2] * 10, [2, 1], [2] * 3])
 def test_reranking_does_not_hurt(sizes):
     changes = [
-        mean_ap(rerank(cosines, 0 * cosines[0]), writers) - mean_ap(cosines, writers)
+        mean_ap(rerank(cosines, Traits.usual(0 * cosines[0])), writers) - mean_ap(cosines, writers)
         for cosines, writers in (collection(sizes, seed, hand=0.4) for seed in range(5))
     ]
     assert np.mean(changes) > -0.003
 
 
 def test_identical_pages_give_finite_scores():
-    assert np.isfinite(rerank(np.ones((8, 8), np.float32), np.zeros(8))).all()
+    assert np.isfinite(rerank(np.ones((8, 8), np.float32), Traits.usual(np.zeros(8)))).all()
 
 
 def test_the_bridge_lifts_a_match_in_another_script_over_a_stranger_in_the_same():
     cosines, places = np.array([[1, 0.3, 0.4], [0.3, 1, 0], [0.4, 0, 1]]), np.array([0, 0.8, 0])
-    assert np.argsort(-rerank(cosines, places)[0]).tolist() == [0, 1, 2]
+    assert np.argsort(-rerank(cosines, Traits.usual(places))[0]).tolist() == [0, 1, 2]

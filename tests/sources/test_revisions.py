@@ -45,8 +45,14 @@ def of_encoder():
     codebook = Codebook(
         rng.rand(5), rng.randn(3, 5), Mixture(np.array([0.3, 0.7]), rng.randn(2, 3), 1 + rng.rand(2, 3))
     )
-    raw = codebook.encode(rng.randn(50, 5))
-    return [raw, Whitening(rng.rand(12) / 9, np.eye(2, 12), np.array([0.2, 0.6])).apply(raw[None])[0]]
+    descriptors = rng.randn(50, 5)
+    raw, intra = codebook.encode(descriptors), codebook.encode_with_halves(descriptors, np.arange(50) % 3 - 1, "intra")
+    return [
+        raw,
+        *intra,
+        [encode.STRIP, encode.GAP],
+        Whitening(rng.rand(12) / 9, np.eye(2, 12), np.array([0.2, 0.6])).apply(raw[None])[0],
+    ]
 
 
 def of_source(name):

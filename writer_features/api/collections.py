@@ -9,7 +9,7 @@ from writer_features import __version__
 from writer_features.api import outputs
 from writer_features.api.options import Data, GivenModel, Options, open_data, start, start_with_model
 from writer_features.collection import fitting, indexing
-from writer_features.collection.hands import group_hands
+from writer_features.collection.hands import Hands, group_hands
 from writer_features.collection.indexing import Indexed
 from writer_features.collection.search import Answer, Searcher
 from writer_features.collection.store import Store
@@ -156,6 +156,7 @@ def compare(
     known: Images,
     *,
     model: GivenModel | None = None,
+    region: Rectangle | None = None,
     out: str | Path | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
@@ -169,6 +170,8 @@ def compare(
         Images or folders, all by one writer.
     model : Model, str or Path, optional
         A likelihood ratio needs one that was fitted with labelled writers.
+    region : (x, y, width, height), optional
+        Only this part of the questioned page, in pixels.
     out : str or Path, optional
         An HTML file for a printable report.
 
@@ -178,7 +181,7 @@ def compare(
     """
     fitted, run = start_with_model(model or BUILT_IN, options)
     first, others = (open_data(load_images(images), run).pages for images in (questioned, known))
-    samples = [single_page(first, questioned), *others]
+    samples = [replace(single_page(first, questioned), region=region and Box(*region)), *others]
     if out is not None:
         outputs.claim(
             {Path(out): outputs.is_comparison}, [model, *(file for own in samples for file in own.page.files)]
@@ -193,7 +196,14 @@ def compare(
     return comparison
 
 
-def cluster(collection: str | Path, *, out: str | Path | None = None, **options: Unpack[Options]) -> list[list[str]]:
+def cluster(
+    collection: str | Path,
+    *,
+    out: str | Path | None = None,
+    strictness: float = 0,
+    use_labels: bool = True,
+    **options: Unpack[Options],
+) -> Hands:
     """Group a collection's pages into hands, without being told how many.
 
     Parameters
@@ -201,21 +211,25 @@ def cluster(collection: str | Path, *, out: str | Path | None = None, **options:
     collection : str or Path
     out : str or Path, optional
         A folder for `clusters.csv` and a contact sheet.
+    strictness : float
+        log₁₀ of the likelihood ratio that joining two hands takes. At 1 there are more hands, and at −1 fewer.
+    use_labels : bool
+        Keep each named writer's pages together, and different writers apart.
 
     Returns
     -------
-    list of list of str
-        The names of the pages of each hand.
+    Hands
+        A list with the names of the pages of each hand, and how sure that is.
     """
     if out is not None:
         outputs.claim(outputs.cluster_files(Path(out)))
     store, model, *_ = open_collection(Store(collection), options)
-    hands = [list(hand.values()) for hand in group_hands(store, model)]
+    hands = group_hands(store, model, strictness=strictness, use_labels=use_labels)
     if out is not None:
         from writer_features.report.evidence import write_hands
 
         write_hands(Path(out), store.folder.name, hands)
-    return [[sample.name for sample in hand] for hand in hands]
+    return hands
 
 
 class Collection:

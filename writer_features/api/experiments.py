@@ -47,6 +47,10 @@ class Encoding:
         Each source's unit vectors.
     places : ndarray
         Where each page lies on the nuisance axis, for the bridge.
+    reliability : ndarray
+        The share of each vector that is no sampling noise.
+    commonness : ndarray
+        The share of the rest that is not the writer's own.
     letters : ndarray
         Roughly how much writing each page has.
     skipped : dict of str
@@ -59,6 +63,8 @@ class Encoding:
     places: np.ndarray
     letters: np.ndarray
     skipped: dict[str, str]
+    reliability: np.ndarray
+    commonness: np.ndarray
 
 
 def benchmark(
@@ -278,12 +284,11 @@ def encode(
     _claim(out, outputs.is_encoding, [*dataset.files, model, *_check_vectors(fitted.settings, dataset.every_page)])
     usable, gallery = fitted.encode(dataset.every_page, run)
     warn_of_little_writing(usable, run)
-    names = [sample.name for sample in usable.samples]
-    encoding = Encoding(names, gallery.fused(), dict(gallery.vectors), gallery.places, usable.letters, run.skipped)
+    names, traits = [sample.name for sample in usable.samples], gallery.traits._asdict()
+    encoding = Encoding(names, gallery.fused(), dict(gallery.vectors), skipped=run.skipped, **traits)
     if out is not None:
-        facts = {"names": np.array(names), "places": encoding.places, "letters": encoding.letters}
         with replacing(Path(out)) as scratch, scratch.open("wb") as file:
-            np.savez(file, vectors=encoding.vectors, **facts, **encoding.sources)  # type: ignore[arg-type]
+            np.savez(file, names=names, vectors=encoding.vectors, **traits, **encoding.sources)  # type: ignore[arg-type]
     return encoding
 
 

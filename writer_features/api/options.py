@@ -70,9 +70,13 @@ def start_with_model(model: GivenModel, options: Options, vectors: VectorFiles |
     """The model, under whichever of the options do not need another fit."""
     if not isinstance(model, Model):
         model = Model.load(model, options.get("sources") or ())
-    base = options.get("pipeline") or model.settings
-    changes_one_weight = any(key.startswith("fusion.weights.") for key in options.get("overrides") or {})
-    if changes_one_weight and base is model.settings and base.fusion.weights == "tuned":
+    base = model.settings
+    if pipeline := options.get("pipeline"):  # Files from before this setting do not name it.
+        known = {"codebook.normalization": base.codebook.normalization}
+        base = load_settings(pipeline, known, sources=options.get("sources") or (), vectors=vectors)
+    if base.fusion.weights == "tuned" and any(
+        key.startswith("fusion.weights.") for key in options.get("overrides") or {}
+    ):
         base = load_settings(base, {"fusion.weights": model.weights})
     adjusted = adjust(model, _settings(base, options, vectors))
     run = open_run(adjusted.settings, options)

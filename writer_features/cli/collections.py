@@ -19,6 +19,9 @@ app.add_typer(upkeep, name="collection")
 
 Folder = Annotated[Path, Option("--collection", metavar="DIR", help="The collection's folder.", show_default=False)]
 OwnModel = Annotated[Path | None, Option("--model", metavar="MODEL", help="A file from `fit`.")]
+Region = Annotated[
+    str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Only this part of the questioned page, in pixels.")
+]
 Names = Annotated[
     list[str], Argument(metavar="PAGE", help="Names, as `search` and `collection info --pages` print them.")
 ]
@@ -56,18 +59,14 @@ def search(
     images: Annotated[list[Path], Argument(metavar="IMAGE", help="Images, PDFs or folders. FILE#N is one page.")],
     collection: Folder,
     top: Annotated[int, Option(metavar="N", help="Hits for each query.")] = 10,
-    region: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Only this part, in pixels.")] = None,
+    region: Region = None,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Find the nearest pages and writers. The query itself is left out."""
     from writer_features.report.tables import plain_table
 
-    try:
-        x, y, width, height = map(int, (region or "0,0,0,0").split(","))
-    except ValueError as error:
-        raise BadParameter("takes four whole numbers, such as 100,250,1200,400", param_hint="--region") from error
-    found = api.search(images, collection, top=top, region=(x, y, width, height) if region else None, **options)
+    found = api.search(images, collection, top=top, region=_rectangle(region), **options)
     if json:
         show_json([asdict(answer) for answer in found.answers])
         return
@@ -79,15 +78,23 @@ def search(
                 hit.writer or "",
                 "*" * bool(hit.convincing),
                 f"{hit.score:.1f}",
+                f"{hit.evidence:+.1f}",
                 *(f"{n:.3f}" for n in (hit.similarity, *hit.shares.values())),
             ]
             for hit in answer.hits
         ]
         if rows:
-            show(plain_table(["Page", "Writer", "", "Score", "Similarity", *answer.hits[0].shares], rows, labels=2))
-        writers = ", ".join(f"{hit.writer} ({hit.score:.1f})" for hit in answer.writers[:5])
-        show(*[f"Nearest writers: {writers}"] * bool(writers), "")
-    show(*skipped_lines(found.skipped), "* stands out from chance.")
+            show(
+                plain_table(
+                    ["Page", "Writer", "", "Score", "Evidence", "Similarity", *answer.hits[0].shares], rows, labels=2
+                )
+            )
+        writers = ", ".join(f"{hit.writer} ({hit.evidence:+.1f})" for hit in answer.writers[:5])
+        show(*[f"Likeliest writers: {writers}"] * bool(writers), "")
+    show(
+        *skipped_lines(found.skipped),
+        "Evidence: +1 is ten to one for the same hand, and −1 ten to one against. * marks what would make a match.",
+    )
 
 
 @app.command()
@@ -96,6 +103,7 @@ def compare(
     questioned: Annotated[Path, Argument(metavar="A", help="The questioned page. FILE#N is one page of a file.")],
     known: Annotated[list[Path], Argument(metavar="B", help="Known samples of one writer: images or folders.")],
     model: OwnModel = None,
+    region: Region = None,
     out: Annotated[Path | None, Option(metavar="FILE.html", help="Write a printable report.")] = None,
     json: Json = False,
     **options: Any,
@@ -104,25 +112,44 @@ def compare(
 
     A likelihood ratio needs a --model that was fitted with labelled writers.
     """
-    comparison = api.compare(questioned, known, model=model, out=out, **options)
+    from writer_features.report.tables import error_line, exhibit_line
+
+    comparison = api.compare(questioned, known, model=model, region=_rectangle(region), out=out, **options)
     if json:
         show_json(asdict(comparison))
     else:
         shares = " + ".join(f"{name} {share:.3f}" for name, share in comparison.shares.items())
         report = f"Report: {out}" if out else "For a printable report, give --out FILE.html."
-        show(f"Similarity: {comparison.score:.3f} ({shares})", comparison.statement, report)
+        each = [f"  {known.name}: {exhibit_line(known)}" for known in comparison.known if len(comparison.known) > 1]
+        show(comparison.statement, *each, *(f"Warning: {warning}" for warning in comparison.warnings))
+        show(*filter(None, [error_line(comparison)]), f"Similarity: {comparison.score:.3f} ({shares})", report)
 
 
 @app.command()
 @with_shared_options
-def cluster(collection: Folder, out: OutFolder = Path("out/clusters"), json: Json = False, **options: Any) -> None:
-    """Group the pages into hands, without being told how many."""
-    hands = api.cluster(collection, out=out, **options)
+def cluster(
+    collection: Folder,
+    out: OutFolder = Path("out/clusters"),
+    strictness: Annotated[
+        float, Option(metavar="X", help="1 asks for ten times the evidence to join two hands, and -1 for a tenth.")
+    ] = 0,
+    ignore_labels: Annotated[bool, Option("--ignore-labels", help="Group by the handwriting alone.")] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Group the pages into hands, without being told how many. A named writer's pages stay together."""
+    hands = api.cluster(collection, out=out, strictness=strictness, use_labels=not ignore_labels, **options)
     if json:
-        show_json({"clusters": hands, "csv": out / "clusters.csv", "sheet": out / "clusters.html"})
+        details: dict[str, Any] = {"confidence": hands.confidence, "near": list(map(asdict, hands.near))}
+        details |= {"disagreements": hands.disagreements, "skipped": hands.skipped}
+        show_json({"clusters": hands, "csv": out / "clusters.csv", "sheet": out / "clusters.html", **details})
     else:
-        sizes = f"Hands: {len(hands)}, of which {sum(len(hand) == 1 for hand in hands)} have a single page."
-        show(sizes, f"Table: {out / 'clusters.csv'}", f"Contact sheet: {out / 'clusters.html'}")
+        single, unsure = sum(len(hand) == 1 for hand in hands), sum(own < 0.8 for own in hands.confidence.values())
+        near = [f"hands {pair.hands[0]} and {pair.hands[1]}: {pair.probability:.0%}" for pair in hands.near]
+        show(*listed_lines("Nearly one hand", near, most=5), *skipped_lines(hands.skipped))
+        show(*listed_lines("The handwriting speaks against these labels", hands.disagreements, most=20))
+        show(f"Hands: {len(hands)}. With a single page: {single}. Pages whose place is under 80% sure: {unsure}.")
+        show(f"Table: {out / 'clusters.csv'}", f"Contact sheet: {out / 'clusters.html'}")
 
 
 @app.command()
@@ -184,6 +211,14 @@ def relabel(
 def refit(collection: Folder, model: OwnModel = None, json: Json = False, **options: Any) -> None:
     """Fit a new model on the collection's pages, or take --model, and encode every page anew."""
     _show_summary(api.Collection(collection).refit(model, **options), json)
+
+
+def _rectangle(region: str | None) -> tuple[int, int, int, int] | None:
+    try:
+        x, y, width, height = map(int, (region or "0,0,0,0").split(","))
+    except ValueError as error:
+        raise BadParameter("takes four whole numbers, such as 100,250,1200,400", param_hint="--region") from error
+    return (x, y, width, height) if region else None
 
 
 def _show_summary(summary: "Summary", json: bool) -> None:

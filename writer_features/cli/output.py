@@ -27,8 +27,9 @@ def skipped_lines(skipped: Mapping[str, str]) -> Sequence[str]:
     return heading + [f"  {name}: {reason}" for name, reason in skipped.items()]
 
 
-def listed_lines(heading: str, entries: Sequence[str]) -> list[str]:
-    return [f"{heading} ({len(entries):,}):", *(f"  {entry}" for entry in entries)] if entries else []
+def listed_lines(heading: str, entries: Sequence[str], *, most: int | None = None) -> list[str]:
+    shown = [*entries[:most], *["…"] * (len(entries[:most]) < len(entries))]
+    return [f"{heading} ({len(entries):,}):", *(f"  {entry}" for entry in shown)] if entries else []
 
 
 def weights_line(weights: Mapping[str, float]) -> str:

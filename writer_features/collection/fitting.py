@@ -5,40 +5,68 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from writer_features.collection.records import StoredModel
 from writer_features.collection.store import Batch, Store
-from writer_features.datasets.dataset import by_writer
 from writer_features.errors import NoPagesError
 from writer_features.execution.run import Run
 from writer_features.model.adjustment import adjust, changed_section
-from writer_features.model.encode import revisions
+from writer_features.model.encode import Encoded, encode_samples, revisions
 from writer_features.model.fit import fit_model
 from writer_features.model.model import BUILT_IN, Model
 from writer_features.pages.sample import Sample
 from writer_features.recipes import load_settings
+from writer_features.retrieval.clustering import find_hands
 from writer_features.settings import Settings
 from writer_features.text import counted
 
 BATCH = 64  # Pages for each job in one transaction.
 MOST_TO_FIT = 2000
-FEWEST_TO_FIT, FEWEST_HANDS = 40, 8  # Pages, and their writers if those are known.
-MOSTLY_ONE_HAND = 0.6  # Of the similarity of a page's own halves, which different pages reach if one hand wrote them.
+FEWEST_TO_FIT, FEWEST_HANDS = 40, 8  # Pages, and the hands that they seem to be by.
+CENTRING_ROUNDS = 2  # In an unknown kind of writing, the first finds too few hands.
 
 
 def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tuple[Model, str]:
-    """A model fitted on the samples if they can train one, else the built-in. With its origin."""
+    """The built-in model, or one that is fitted to the samples if they can train one. With its origin.
+
+    Labels are not used, or every search would repeat them, right or wrong.
+    """
     built_in = Model.load(BUILT_IN)
-    if len(samples) < FEWEST_TO_FIT or not _by_many_hands(samples, built_in, run):
-        run.note("These pages are too few, or too much by one hand, to train a model: the built-in one is used.")
-        if changed_section(built_in.settings, settings) or settings.fusion.weights == "tuned":
+    usual = not changed_section(load_settings(), settings) and settings.fusion.weights != "tuned"
+    if usual:
+        built_in = adjust(built_in, settings.model_copy(update={"whitening": built_in.settings.whitening}))
+    some, centred = samples[:: len(samples) // (MOST_TO_FIT + 1) + 1], None
+    if len(some) >= FEWEST_TO_FIT:
+        with suppress(NoPagesError):
+            encoded = encode_samples(some, built_in.codebooks, built_in.settings, run.for_derived_samples())
+            centred = centre_on_hands(built_in, encoded)
+    if centred is None:
+        run.note("These pages are too few, or by too few hands, to fit a model: the built-in one is used.")
+        if not usual:
             run.note("The built-in model has its own settings, so those that you gave do not apply.", warning=True)
-            return built_in, "built-in"
-        return adjust(built_in, settings), "built-in"
-    # Whitening between these very pages would hide which share a hand, and whitening within their labelled
-    # writers would make every search repeat the labels, right or wrong.
-    unlabelled = [replace(sample, writer=None) for sample in samples[:: len(samples) // (MOST_TO_FIT + 1) + 1]]
+        return built_in, "built-in"
+    if usual:
+        return centred, "fitted"
+    # Whitening between these very pages would hide which share a hand.
+    unlabelled = [replace(sample, writer=None) for sample in some]
     return fit_model(unlabelled, load_settings(settings, {"whitening.between": 0}), run), "fitted"
+
+
+def centre_on_hands(model: Model, encoded: Encoded) -> Model | None:
+    """The model, centred on the mean of the samples' hands. None if those are too few to tell that from a hand.
+
+    What a whole archive shares, such as its script or its paper, then no longer counts as a likeness.
+    """
+    centred = model
+    for _ in range(CENTRING_ROUNDS):
+        hands = find_hands(centred.whiten(encoded), model.evidence)
+        if len(hands) < FEWEST_TO_FIT or hands.max() + 1 < FEWEST_HANDS:
+            break
+        means = csr_array((1 / np.bincount(hands)[hands], (hands, np.arange(len(hands)))), dtype=np.float32)
+        whitening = {name: own.recentred(means @ encoded.raw[name]) for name, own in model.whitening.items()}
+        centred = replace(model, whitening=whitening, fingerprints=encoded.usable.fingerprints.astype(np.float16))
+    return None if centred is model else centred
 
 
 def bring_up_to_date(store: Store, stored: StoredModel, run: Run) -> bool:
@@ -75,23 +103,3 @@ def encode_in_batches(samples: Sequence[Sample], model: Model, run: Run) -> Iter
     for start in range(0, len(samples), size):
         with suppress(NoPagesError):
             yield model.encode(samples[start : start + size], run)
-
-
-def _sameness(samples: Sequence[Sample], model: Model, run: Run) -> float:
-    """The similarity between halves of different pages, over that between the halves of one."""
-    halves = [half for number, own in enumerate(samples) for half in replace(own, writer=str(number)).halves()]
-    usable, gallery = model.encode(halves, run.for_derived_samples())
-    origins = np.array([sample.writer for sample in usable.samples])
-    cosines, same = gallery.cosines(slice(None)), origins[:, None] == origins
-    own = cosines[np.triu(same, 1)]
-    return float(np.median(cosines[~same]) / max(np.median(own), 1e-3)) if len(own) and not same.all() else 1
-
-
-def _by_many_hands(samples: Sequence[Sample], built_in: Model, run: Run) -> bool:
-    written = by_writer(samples)
-    if 2 * sum(map(len, written.values())) > len(samples):
-        return len(written) >= FEWEST_HANDS and 2 * max(map(len, written.values())) < len(samples)
-    try:
-        return _sameness(samples[:: max(1, len(samples) // 16)], built_in, run) < MOSTLY_ONE_HAND
-    except NoPagesError:
-        return False

@@ -13,6 +13,8 @@ import numpy as np
 from writer_features.errors import CollectionError
 from writer_features.model.model import Model
 from writer_features.pages.sample import Page, Sample
+from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.hashing import BITS
 from writer_features.sources.protocol import Source
 
@@ -40,17 +42,15 @@ class Rows:
     """Records with their vectors, by ascending id."""
 
     records: list[Record]
-    places: np.ndarray
+    traits: Traits
     fingerprints: np.ndarray
     vectors: np.ndarray
 
     def none(self) -> "Rows":
-        return Rows(**{name: rows[:0] for name, rows in vars(self).items()})
+        return Rows([], self.traits.take(slice(0)), self.fingerprints[:0], self.vectors[:0])
 
-
-def quantize(vectors: np.ndarray) -> np.ndarray:
-    """A byte an entry keeps a unit vector's cosines to four decimals. Its length is known, and need not be kept."""
-    return np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-20))).astype(np.int8)
+    def gallery(self) -> Gallery:
+        return Gallery({"fused": self.vectors}, {"fused": 1}, self.traits)
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,10 @@ class Snapshot:
     def counts(self) -> tuple[int, int]:
         """Of pages, and of writers."""
         return self._row("SELECT count(*), count(DISTINCT writer) FROM pages")
+
+    def candidate_count(self) -> int:
+        """Named writers, and pages without one."""
+        return self._row("SELECT count(DISTINCT writer) + count(*) - count(writer) FROM pages WHERE skipped IS NULL")[0]
 
     def searchable_ids(self) -> np.ndarray:
         rows = self.database.execute("SELECT id FROM pages WHERE skipped IS NULL ORDER BY id")
@@ -127,13 +131,14 @@ class Snapshot:
         records = [record for record in self.records(ids.tolist()).values() if not record.skipped]
         sizes = self._row("SELECT length(fingerprint) / 2, length(vector) FROM vectors") or (0, 0)
         fingerprints, vectors = (np.empty((len(records), size), np.float32) for size in sizes)
-        places = np.empty(len(records), np.float32)
-        select = f"SELECT place, fingerprint, vector FROM codes JOIN vectors USING (id) WHERE {AMONG}"
+        traits = np.empty((len(Traits._fields), len(records)), np.float32)
+        columns = "fingerprint, vector, place, reliability, commonness, letters"
+        select = f"SELECT {columns} FROM codes JOIN vectors USING (id) WHERE {AMONG}"
         for row, stored in enumerate(self.database.execute(select, [json.dumps([own.id for own in records])])):
-            places[row], fingerprint, vector = stored
+            (fingerprint, vector), traits[:, row] = stored[:2], stored[2:]
             fingerprints[row], vectors[row] = np.frombuffer(fingerprint, np.float16), np.frombuffer(vector, np.int8)
             vectors[row] *= 1 / max(float(np.linalg.norm(vectors[row])), 1)
-        return Rows(records, places, fingerprints, vectors)
+        return Rows(records, Traits(*traits), fingerprints, vectors)
 
     def hashes(self) -> tuple[np.ndarray, np.ndarray]:
         """Of all searchable pages by ascending id, and their places."""

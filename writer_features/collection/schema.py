@@ -28,6 +28,7 @@ TO_FORMAT_2 = (
     "ALTER TABLE pages ADD COLUMN identity TEXT",
     "ALTER TABLE pages ADD COLUMN labelled_by_user INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE pages ADD COLUMN skipped TEXT",  # Why the page has no vector.
+    *(f"ALTER TABLE codes ADD COLUMN {trait} REAL" for trait in ("reliability", "commonness", "letters")),
     # A copy is named by the digest of its file. Format 1 does not say who gave a label, so none may be overwritten.
     "UPDATE pages SET identity = sample_identity(image, frame), labelled_by_user = writer IS NOT NULL",
     "CREATE INDEX pages_by_identity ON pages (identity)",

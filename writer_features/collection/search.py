@@ -1,60 +1,110 @@
-"""Rank a collection's pages and writers for a query."""
+"""Rank a collection's pages and writers for a query, and say whether one of them wrote it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from writer_features.collection.records import Rows
 from writer_features.collection.store import Store
 from writer_features.errors import CollectionError
-from writer_features.evidence.amount import FEWEST_LETTERS
 from writer_features.execution.run import Run
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.cohort import Cohort, Query
+from writer_features.retrieval.decision import (
+    FEWEST_LETTERS,
+    Candidate,
+    Decision,
+    convincing_level,
+    decide,
+    gather_candidates,
+)
 from writer_features.retrieval.duplicates import copies_of
-from writer_features.retrieval.fusion import bridge
+from writer_features.retrieval.evidence import Traits, evidence_scores, strict_scores
+from writer_features.retrieval.fusion import ranking_traits
 from writer_features.retrieval.hashing import HashIndex, project
 
 COHORT = 1000  # Pages whose vectors are in memory. Of all others, only the hashes are.
 SHORTLIST = 100  # Of those others, whose vectors are read for a query.
-FEWEST_TO_JUDGE = 15  # Pages, below which nothing is known of how unrelated ones score.
 
 
 @dataclass(frozen=True)
 class Hit:
+    """A page of the collection.
+
+    Attributes
+    ----------
+    page : str
+    writer : str or None
+    score : float
+        By which hits are ranked, as in `benchmark`'s adapted regime. It is comparable within one search.
+    similarity : float
+        The fused cosine, from −1 to 1.
+    shares : dict of float
+        Each source's part of `similarity`.
+    convincing : bool
+        Whether the evidence of this page alone would make a match.
+    evidence : float
+        log₁₀ of how much likelier the similarity is for one writer than for two. It depends on no other page.
+    """
+
     page: str
     writer: str | None
-    score: float  # As in `benchmark`'s adapted regime. Comparable within one search.
-    similarity: float  # The fused cosine, from −1 to 1.
-    shares: dict[str, float]  # Each source's part of `similarity`.
-    convincing: bool | None  # Whether it stands out from chance. None in a collection too small to tell.
+    score: float
+    similarity: float
+    shares: dict[str, float]
+    convincing: bool
+    evidence: float
 
 
 @dataclass(frozen=True)
 class WriterHit:
+    """A named writer of the collection.
+
+    Attributes
+    ----------
+    writer : str
+    score : float
+        Of the writer's best page.
+    page : str
+        That page.
+    evidence : float
+        As in `Hit`, for the writer's pages together.
+    """
+
     writer: str
-    score: float  # Of the writer's best page.
+    score: float
     page: str
+    evidence: float
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The result for one query.
+
+    Attributes
+    ----------
+    query : str
+    hits : list of Hit
+    writers : list of WriterHit
+        From the strongest evidence down.
+    verdict : str
+        `decision` in words, with the writer or page that it is about.
+    letters : int
+        Roughly how much writing the query has.
+    warning : str or None
+    decision : {"match", "none", "unsure"}
+        Whether the collection holds the query's hand.
+    """
+
     query: str
     hits: list[Hit]
     writers: list[WriterHit]
     verdict: str
     letters: int
     warning: str | None
-
-
-class Candidate(NamedTuple):
-    page: Sample
-    vector: np.ndarray
-    score: float
-    convincing: bool
+    decision: Decision
 
 
 class Searcher:
@@ -64,7 +114,7 @@ class Searcher:
         self.store, self.model, self.model_number, self.run = store, model, model_number, run
         with store.reading() as held:
             held.check_model(model_number)
-            self.ids, self.change_count = held.searchable_ids(), held.change_count()
+            self.ids, self.change_count, self.count = held.searchable_ids(), held.change_count(), held.candidate_count()
             if not len(self.ids):
                 raise CollectionError(f"{store.folder} has no pages.")
             self.members = held.rows(self.ids[np.linspace(0, len(self.ids) - 1, COHORT, dtype=int)])
@@ -72,41 +122,50 @@ class Searcher:
         self.cohort = Cohort(self.members.vectors, model.settings.collection.strength)
 
     def search(self, queries: Sequence[Sample], *, top: int = 10, run: Run | None = None) -> list[Answer]:
-        encoded, gallery = self.model.encode(queries, run or self.run)
+        usable, gallery = self.model.encode(queries, run or self.run)
         ends = np.cumsum([gallery.vectors[name].shape[1] for name in self.model.weights])[:-1]
-        answers = []
-        for row, (page, vector) in enumerate(zip(encoded.samples, gallery.fused(), strict=True)):
-            ranked = self._rank(vector, gallery.places[row], encoded.fingerprints[row], page.identity(), top)
-            hits = [self._hit(found, np.split(found.vector * vector, ends), len(ranked)) for found in ranked[:top]]
-            letters = round(float(encoded.letters[row]))
-            warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None
-            answers.append(Answer(page.name, hits, _writers(ranked, top), _verdict(hits), letters, warning))
-        return answers
-
-    def _rank(
-        self, vector: np.ndarray, place: float, fingerprint: np.ndarray, identity: str, top: int
-    ) -> list[Candidate]:
-        """From best to worst, without the query's own image and its group."""
-        query = Query(vector, self.cohort, copies_of(fingerprint, self.members.fingerprints))
-        outside, groups = self._shortlist(query, place, identity, top)
-        places = np.r_[self.members.places, outside.places] - place
-        cosines, scores, convincing = query.score(outside.vectors, places)
-        if not self.model.settings.collection.adapt:
-            scores = cosines * bridge(np.zeros(1), places)[0]
-        samples = [record.sample for record in self.members.records + outside.records]
-        vectors, own = (
-            [*self.members.vectors, *outside.vectors],
-            np.r_[~query.others, copies_of(fingerprint, outside.fingerprints)],
-        )
-        groups = {*groups, *(samples[row].group for row in np.flatnonzero(own))} - {None}
-        order = np.argsort(-scores, kind="stable")
         return [
-            Candidate(samples[row], vectors[row], scores[row], convincing[row])
-            for row in order[~own[order]].tolist()
-            if samples[row].group not in groups
+            self._answer(sample, vector, gallery.traits.take([row]), usable.fingerprints[row], ends, top)
+            for row, (sample, vector) in enumerate(zip(usable.samples, gallery.fused(), strict=True))
         ]
 
-    def _shortlist(self, query: Query, place: float, identity: str, top: int) -> tuple[Rows, set]:
+    def _answer(
+        self, sample: Sample, vector: np.ndarray, asked: Traits, fingerprint: np.ndarray, ends: np.ndarray, top: int
+    ) -> Answer:
+        query = Query(vector, self.cohort, copies_of(fingerprint, self.members.fingerprints))
+        outside, own_groups = self._shortlist(query, float(asked.places[0]), sample.identity(), top)
+        pages = [record.sample for record in self.members.records + outside.records]
+        traits = Traits(*map(np.concatenate, zip(self.members.traits, outside.traits, strict=True)))
+        ranked = [ranking_traits(own, self.model.corrects) for own in (asked, traits)]
+        cosines, scores = query.score(outside.vectors, *ranked)
+        if not self.model.settings.collection.adapt:
+            scores = strict_scores(cosines, *ranked)
+        rows = _others(pages, np.r_[~query.others, copies_of(fingerprint, outside.fingerprints)], own_groups, scores)
+
+        evidence, letters = self.model.evidence, float(asked.letters[0])
+        pages, scores, traits = [pages[row] for row in rows], scores[rows].astype(float).round(4), traits.take(rows)
+        pair_scores = evidence_scores(cosines[rows], asked, traits)
+        ratios = evidence.weigh(pair_scores, asked.letters, traits.letters)
+        convincing = (ratios >= convincing_level(self.count)) & (np.minimum(traits.letters, letters) >= FEWEST_LETTERS)
+        vectors, hits = [*self.members.vectors, *outside.vectors], []
+        for place, page in enumerate(pages[:top]):
+            products = np.split(vectors[rows[place]] * vector, ends)
+            shares = {
+                name: round(float(part.sum()), 4) for name, part in zip(self.model.weights, products, strict=True)
+            }
+            figures = float(scores[place]), round(sum(shares.values()), 4), shares
+            hits.append(Hit(page.name, page.writer, *figures, bool(convincing[place]), round(float(ratios[place]), 2)))
+
+        candidates = gather_candidates(evidence, pair_scores, traits.letters, [page.writer for page in pages], letters)
+        best = {page.writer: place for place, page in reversed(list(enumerate(pages)))}
+        named = [(own.writer, best[own.writer], own.log_ratio) for own in candidates if own.writer is not None][:top]
+        writers = [WriterHit(name, float(scores[at]), pages[at].name, round(ratio, 2)) for name, at, ratio in named]
+        decision = decide(candidates, self.count, letters)
+        warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None
+        verdict = _verdict(decision, candidates, pages, letters)
+        return Answer(sample.name, hits, writers, verdict, round(letters), warning, decision)
+
+    def _shortlist(self, query: Query, place: float, identity: str, top: int) -> tuple[Rows, set[str]]:
         """The likeliest pages outside the cohort, and the groups of the query's page, if the collection has it."""
         if self.index is None:
             return self.members.none(), set()
@@ -116,24 +175,23 @@ class Searcher:
             members = [record.id for record in self.members.records]
             return held.rows(np.setdiff1d(self.ids[rows], members)), held.groups_of(identity)
 
-    def _hit(self, found: Candidate, products: Sequence[np.ndarray], rivals: int) -> Hit:
-        shares = {name: round(float(part.sum()), 4) for name, part in zip(self.model.weights, products, strict=True)}
-        sure = None if rivals < FEWEST_TO_JUDGE else bool(found.convincing)
-        similarity = round(sum(shares.values()), 4)
-        return Hit(found.page.name, found.page.writer, round(float(found.score), 4), similarity, shares, sure)
+
+def _others(pages: Sequence[Sample], copies: np.ndarray, own_groups: set[str], scores: np.ndarray) -> list[int]:
+    """The rows from best to worst, without the query's own image and its group."""
+    groups = {*own_groups, *(pages[row].group for row in np.flatnonzero(copies).tolist())} - {None}
+    order = np.argsort(-scores, kind="stable")
+    return [row for row in order[~copies[order]].tolist() if pages[row].group not in groups]
 
 
-def _writers(ranked: Sequence[Candidate], top: int) -> list[WriterHit]:
-    best: dict[str, WriterHit] = {}
-    for found in ranked:
-        if (writer := found.page.writer) is not None and writer not in best and len(best) < top:
-            best[writer] = WriterHit(writer, round(float(found.score), 4), found.page.name)
-    return list(best.values())
-
-
-def _verdict(hits: Sequence[Hit]) -> str:
-    if not hits or hits[0].convincing is None:
-        return "too few pages to tell"
-    if not hits[0].convincing:
+def _verdict(decision: Decision, candidates: Sequence[Candidate], pages: Sequence[Sample], letters: float) -> str:
+    if decision == "none":
         return "probably none of these writers"
-    return f"probably by {hits[0].writer}" if hits[0].writer else f"probably the same hand as {hits[0].page}"
+    if not candidates:
+        return "unsure: there is no other page to compare it with"
+    best = candidates[0]
+    whose = f"by {best.writer}" if best.writer else f"the same hand as {pages[best.row].name}"
+    if decision == "match":
+        return f"probably {whose}"
+    if letters < FEWEST_LETTERS:
+        return "unsure: there is too little writing"
+    return f"unsure: perhaps {whose}" if best.log_ratio > 0 else "unsure: no hand here is clearly like it"

@@ -16,9 +16,10 @@ import numpy as np
 from writer_features.atomic import replacing
 from writer_features.collection import schema
 from writer_features.collection.database import Database, as_collection_error
-from writer_features.collection.records import Record, Snapshot, quantize
+from writer_features.collection.records import Record, Snapshot
 from writer_features.datasets.folder import COLLECTION_FILE
 from writer_features.digests import file_digest
+from writer_features.encoding.fisher import quantize
 from writer_features.errors import CollectionError
 from writer_features.model.encode import Usable, revisions
 from writer_features.model.model import Model
@@ -192,5 +193,6 @@ def _put_vectors(database: sqlite3.Connection, ids: Mapping[int, int], usable: U
     vectors, fingerprints = gallery.fused(), usable.fingerprints.astype(np.float16)
     hashes, stored = sign_hashes(project(vectors)), quantize(vectors)
     for row, id_ in ids.items():
-        database.execute("REPLACE INTO codes VALUES (?, ?, ?)", [id_, float(gallery.places[row]), hashes[row].data])
+        place, *traits = (float(column[row]) for column in gallery.traits)
+        database.execute("REPLACE INTO codes VALUES (?, ?, ?, ?, ?, ?)", [id_, place, hashes[row].data, *traits])
         database.execute("REPLACE INTO vectors VALUES (?, ?, ?)", [id_, fingerprints[row].data, stored[row].data])

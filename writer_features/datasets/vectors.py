@@ -17,10 +17,11 @@ from writer_features.text import clean_text
 class PageVectors:
     names: list[str]
     vectors: np.ndarray  # (pages, d) float32, of unit length
+    reliability: np.ndarray | None = None  # (pages,) as `encode` writes it
 
 
 def read_vectors(path: Path) -> PageVectors:
-    arrays = _load_arrays(path, ("names", "vectors"))
+    arrays = _load_arrays(path, ("names", "vectors", "reliability"))
     if missing := [name for name in ("names", "vectors") if name not in arrays]:
         raise DataError(f"{path} needs the arrays `names` and `vectors`, and lacks `{missing[0]}`.")
     names, vectors = arrays["names"], arrays["vectors"]
@@ -40,10 +41,19 @@ def read_vectors(path: Path) -> PageVectors:
             raise DataError(f"In {path}, the vector of {listed[bad.argmax()]} {fault}.")
     vectors /= largest[:, None]  # Or the squares might overflow.
     vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
-    return PageVectors(listed, vectors.astype(np.float32, copy=False))
+    reliability = arrays.get("reliability")
+    if reliability is not None and not (
+        reliability.shape == names.shape
+        and reliability.dtype.kind == "f"
+        and ((reliability > 0) & (reliability <= 1.001)).all()
+    ):
+        raise DataError(
+            f"In {path}, `reliability` must have a number above 0 and up to 1 for each page, or be left out."
+        )
+    return PageVectors(listed, vectors.astype(np.float32, copy=False), reliability)
 
 
-def look_up_vectors(files: Sequence[Path], samples: Sequence[Sample], *, partial: bool = False) -> np.ndarray:
+def look_up_vectors(files: Sequence[Path], samples: Sequence[Sample], *, partial: bool = False) -> PageVectors:
     """The vector of each sample, by its name. With `partial`, samples that the files lack are passed over."""
     parts, origin = [read_vectors(file) for file in files], " with ".join(map(str, files))
     if len({part.vectors.shape[1] for part in parts}) > 1:
@@ -68,7 +78,9 @@ def look_up_vectors(files: Sequence[Path], samples: Sequence[Sample], *, partial
                 f"{_whereabouts(sample)}. Give each an entry of its own, with its folder."
             )
         rows.append(found[0])
-    return np.vstack([part.vectors for part in parts])[rows]
+    known = [part.reliability for part in parts if part.reliability is not None]
+    reliability = np.concatenate(known)[rows] if len(known) == len(parts) else None
+    return PageVectors([names[row] for row in rows], np.vstack([part.vectors for part in parts])[rows], reliability)
 
 
 def _whereabouts(sample: Sample) -> str:

@@ -10,6 +10,9 @@ from writer_features.encoding.gmm import Mixture, Moments, fit_mixture
 from writer_features.errors import MissingDependencyError
 
 Backend = Literal["numpy", "cyvlfeat"]
+Normalization = Literal["root", "intra"]
+
+RELIABLE_SHARE = 0.1  # Of the mean count of a Gaussian. One with this many descriptors is half reliable.
 
 
 def fisher_vector(descriptors: np.ndarray, mixture: Mixture, *, backend: Backend = "numpy") -> np.ndarray:
@@ -21,15 +24,36 @@ def fisher_vector(descriptors: np.ndarray, mixture: Mixture, *, backend: Backend
     >>> fisher_vector(np.float32([[1], [1]]), standard).tolist()  # Shifted, but as widely spread.
     [1.0, 0.0]
     """
-    return _fisher_vector(descriptors, mixture, mixture.moments(descriptors), backend)
-
-
-def _fisher_vector(descriptors: np.ndarray, mixture: Mixture, moments: Moments, backend: Backend) -> np.ndarray:
     if backend == "cyvlfeat":
-        gradients = _vlfeat_gradients(descriptors, mixture)
-    else:
-        gradients = _gradients(moments, mixture, len(descriptors))
+        return normalize_root(_vlfeat_gradients(descriptors, mixture))
+    return normalize_root(_gradients(mixture.moments(descriptors), mixture))
+
+
+def normalize_root(gradients: np.ndarray) -> np.ndarray:
     return unit_length(np.sign(gradients) * np.sqrt(np.abs(gradients)))
+
+
+def normalize_intra(gradients: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each Gaussian's part is scaled to unit length (Arandjelović & Zisserman 2013), then weighted by its reliability.
+
+    So a frequent shape counts no more than a rare one, and a Gaussian with hardly a descriptor adds no noise.
+
+    >>> normalize_intra(np.array([30, 0, 5, 40, 1, 0.0]), np.array([9, 9, 0])).astype(float).round(2).tolist()
+    [0.42, 0.0, 0.0, 0.57, 0.71, 0.0]
+    """
+    return unit_length(gradients * _intra_factors(gradients, counts))
+
+
+def _intra_factors(gradients: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    parts = gradients.reshape(2, len(counts), -1)
+    reliability = counts / np.maximum(counts + RELIABLE_SHARE * counts.mean(), 1e-20)
+    factors = np.sqrt(reliability / np.maximum(np.vecdot(parts, parts).sum(axis=0), 1e-20))
+    return np.broadcast_to(factors[:, None], parts.shape).ravel()
+
+
+def quantize(vectors: np.ndarray) -> np.ndarray:
+    """A byte an entry keeps a unit vector's cosines to four decimals. Its length is known, and need not be kept."""
+    return np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-20))).astype(np.int8)
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -38,11 +62,11 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return (vectors / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)
 
 
-def _gradients(moments: Moments, mixture: Mixture, count: int) -> np.ndarray:
+def _gradients(moments: Moments, mixture: Mixture) -> np.ndarray:
     counts, means = moments.counts[:, None], mixture.means
     shift = (moments.sums - counts * means) / np.sqrt(mixture.variances)
     spread = (moments.squares - 2 * means * moments.sums + counts * means**2) / mixture.variances - counts
-    scale = count * np.sqrt(mixture.weights)[:, None]
+    scale = max(moments.counts.sum(), 1) * np.sqrt(mixture.weights)[:, None]
     return np.concatenate([shift / scale, spread / (scale * np.sqrt(2))], axis=None)
 
 
@@ -66,21 +90,44 @@ class Codebook:
     axes: np.ndarray | None  # (dimensions, d), or None to keep the descriptor's own axes
     mixture: Mixture
 
-    def encode(self, descriptors: np.ndarray) -> np.ndarray:
-        return self.summarize(descriptors)[0]
+    def encode(self, descriptors: np.ndarray, normalization: Normalization = "root") -> np.ndarray:
+        """The Fisher vector of (n, d) descriptors."""
+        return self._vector(self.mixture.moments(_project(descriptors, self.centre, self.axes)), normalization)
 
-    def summarize(self, descriptors: np.ndarray, *, backend: Backend = "numpy") -> tuple[np.ndarray, float]:
-        """The Fisher vector, and the mean log likelihood: how well the mixture knows descriptors like these."""
+    def encode_with_halves(
+        self, descriptors: np.ndarray, halves: np.ndarray, normalization: Normalization, backend: Backend = "numpy"
+    ) -> np.ndarray:
+        """(3, length): the vectors of all descriptors, of those whose `halves` is 0, and of those where it is 1.
+
+        The statistics add up, so the halves cost no second pass.
+        """
         projected = _project(descriptors, self.centre, self.axes)
-        moments = self.mixture.moments(projected)
-        return _fisher_vector(projected, self.mixture, moments, backend), moments.log_likelihood / len(projected)
+        first, second, rest = (
+            self.mixture.moments(projected.T.compress(halves == part, axis=1).T) for part in (0, 1, -1)
+        )
+        gradients = _vlfeat_gradients(projected, self.mixture) if backend == "cyvlfeat" else None
+        whole = self._vector(first + second + rest, normalization, gradients)
+        return np.stack([whole, self._vector(first, normalization), self._vector(second, normalization)])
 
-    def contributions(self, descriptors: np.ndarray, target: np.ndarray) -> np.ndarray:
+    def _vector(
+        self, moments: Moments, normalization: Normalization, gradients: np.ndarray | None = None
+    ) -> np.ndarray:
+        gradients = _gradients(moments, self.mixture) if gradients is None else gradients
+        return normalize_root(gradients) if normalization == "root" else normalize_intra(gradients, moments.counts)
+
+    def contributions(
+        self, descriptors: np.ndarray, target: np.ndarray, normalization: Normalization = "root"
+    ) -> np.ndarray:
         """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
         mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)
-        sizes = np.abs(_gradients(mixture.moments(projected), mixture, len(projected)))
-        # The square root's slope is infinite at 0, and is held down there.
-        slope = target / (2 * np.sqrt((sizes + sizes.mean() / 10) * sizes.sum()))
+        gradients = _gradients(moments := mixture.moments(projected), mixture)
+        if normalization == "root":
+            sizes = np.abs(gradients)
+            # The square root's slope is infinite at 0, and is held down there.
+            slope = target / (2 * np.sqrt((sizes + sizes.mean() / 10) * sizes.sum()))
+        else:
+            factors = _intra_factors(gradients, moments.counts)
+            slope = target * factors / np.linalg.norm(gradients * factors)
         shift, spread = slope.reshape(2, *mixture.means.shape) / (len(projected) * np.sqrt(mixture.weights)[:, None])
         linear, square = shift / np.sqrt(mixture.variances), spread / (np.sqrt(2) * mixture.variances)
         constant = (square * (mixture.means**2 - mixture.variances) - linear * mixture.means).sum(axis=1)

@@ -22,6 +22,9 @@ class Moments:
     squares: np.ndarray  # (k, d) Σγx²
     log_likelihood: float
 
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+
 
 @dataclass(frozen=True)
 class Mixture:

@@ -1,6 +1,6 @@
 """Shrinkage whitening: damp the directions in which unwanted variation lies, and keep the rest of the space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,13 +15,37 @@ class Whitening:
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) vectors, centred, shrunk, and scaled to unit length."""
-        return unit_length(self._shrink(vectors - self.centre))
+        return unit_length(self.shrink(vectors - self.centre))
+
+    def cosines(self, vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Of each row with the same row of `others`, after `apply`. Their shrunk vectors are not needed for that."""
+        first, second = vectors - self.centre, others - self.centre
+        first_lost, second_lost = (part @ self.directions.T * np.sqrt(1 - self.kept**2) for part in (first, second))
+        products = np.vecdot(first, second) - np.vecdot(first_lost, second_lost)
+        squares = [
+            np.vecdot(own, own) - np.vecdot(lost, lost) for own, lost in ((first, first_lost), (second, second_lost))
+        ]
+        return products / np.sqrt(np.maximum(squares[0] * squares[1], 1e-20))
 
     def gradient(self, vector: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Of `apply(vector) @ target`, with the length that `apply` divides by held fixed."""
-        return self._shrink(target) / np.linalg.norm(self._shrink(vector - self.centre))
+        return self.shrink(target) / np.linalg.norm(self.shrink(vector - self.centre))
 
-    def _shrink(self, vectors: np.ndarray) -> np.ndarray:
+    def recentred(self, vectors: np.ndarray) -> "Whitening":
+        """Centred nearer to the mean of independent (n, d) vectors, as far as that is no noise (James & Stein 1961).
+
+        The noise counts twice, because the very vectors that made the centre will be scored against each other.
+
+        >>> plain = Whitening(np.zeros(1), np.zeros((0, 1)), np.zeros(0))
+        >>> [plain.recentred(np.array(own)).centre.tolist() for own in ([[3.0], [5]], [[-1.0], [3]])]
+        [[3.5], [0.0]]
+        """
+        offsets = self.shrink(vectors - self.centre)
+        noise, power = offsets.var(axis=0, ddof=1).sum() / len(vectors), np.square(offsets.mean(axis=0)).sum()
+        share = max(1 - 2 * float(noise) / max(float(power), 1e-20), 0)
+        return replace(self, centre=self.centre + share * (vectors.mean(axis=0) - self.centre))
+
+    def shrink(self, vectors: np.ndarray) -> np.ndarray:
         return vectors - (vectors @ self.directions.T * (1 - self.kept)) @ self.directions
 
 

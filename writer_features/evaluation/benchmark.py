@@ -1,7 +1,7 @@
 """Leave-one-out scores of a pipeline on a labelled dataset."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -227,7 +227,17 @@ def _cross_validate(pages: Sequence[Sample], settings: Settings, run: Run) -> tu
     training = [[page for page in keys if page.writer and fold_of[page.writer] != fold] for fold in range(count)]
     encodings = encode_with_each(list(keys), [fit_codebooks(part, settings, run) for part in training], settings, run)
     folds = []
-    for number, (part, (usable, raw)) in enumerate(zip(training, encodings, strict=True)):
-        model, asks = fit_model(part, settings, run), [fold_of.get(p.writer or "", 0) == number for p in usable.samples]
-        folds.append(Fold(model, model.whiten(raw), np.array(asks)))
-    return usable, folds
+    for number, (part, encoded) in enumerate(zip(training, encodings, strict=True)):
+        model, asks = (
+            fit_model(part, settings, run),
+            [fold_of.get(p.writer or "", 0) == number for p in encoded.usable.samples],
+        )
+        folds.append(Fold(model, model.whiten(encoded), np.array(asks)))
+    if not all(fold.model.bridges for fold in folds):  # All folds must have the same rows in the table.
+        folds = [_without_bridge(fold) for fold in folds]
+    return encodings[0].usable, folds
+
+
+def _without_bridge(fold: Fold) -> Fold:
+    traits = fold.gallery.traits._replace(places=np.zeros(len(fold.gallery), np.float32))
+    return Fold(replace(fold.model, nuisance_axis={}), replace(fold.gallery, traits=traits), fold.asks)

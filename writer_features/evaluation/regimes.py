@@ -34,7 +34,9 @@ def legend(model: Model) -> list[str]:
         if fusion.weights != "equal":
             weights = ", ".join(f"{label} {model.weights[name]:.2f}" for name, label in source_labels(model).items())
             lines.append(f"*: with {'tuned' if fusion.weights == 'tuned' else 'given'} weights ({weights}).")
-    if fusion.bridge:
+    if model.corrects:
+        lines.append("corrected: the row before it, corrected for each page's sampling noise.")
+    if model.bridges:
         lines.append(
             "bridged: the row before it, with the scores raised of pages that differ as one writer's pages do most."
         )
@@ -51,13 +53,15 @@ def scorers(gallery: Gallery, model: Model, *, strict: bool) -> Scorers:
         if model.settings.fusion.weights != "equal":
             weightings[fusion + "*"] = model.weights
     found: Scorers = {(method, "strict"): replace(gallery, weights=own).cosines for method, own in weightings.items()}
-    if model.settings.fusion.bridge:
-        found["bridged", "strict"] = gallery.bridged
+    if model.corrects:
+        found["corrected", "strict"] = gallery.corrected
+    if model.bridges:
+        found["bridged", "strict"] = gallery.strict
     if strict or not options.adapt:
         return found
     methods = {"adapted": partial(adapt, strength=options.strength)}
     if options.rerank:
-        beyond = max(0, len(gallery.places) - pools.POOL)
+        beyond = max(0, len(gallery) - pools.POOL)
         methods["re-ranked"] = partial(rerank, strength=options.strength, beyond=beyond)
     last, _ = list(found)[-1]
     rescored = pools.rescore(gallery, list(methods.values()))
@@ -65,7 +69,7 @@ def scorers(gallery: Gallery, model: Model, *, strict: bool) -> Scorers:
 
 
 def log_ratios(gallery: Gallery, model: Model) -> ScoreRows | None:
-    """The log₁₀ likelihood ratios, if the model is calibrated."""
-    if (calibration := model.calibration) is None:
+    """The log₁₀ likelihood ratios, if the model has reference writers."""
+    if (pairs := model.reference_pairs) is None:
         return None
-    return lambda block: calibration.log_ratio(gallery.cosines(block), gallery.bridges(block))
+    return lambda block: gallery.log_ratios(model.evidence, block).clip(*pairs.bounds)

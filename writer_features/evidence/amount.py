@@ -2,9 +2,8 @@
 
 from writer_features.execution.run import Run
 from writer_features.model.encode import Usable
+from writer_features.retrieval.decision import FEWEST_LETTERS
 from writer_features.text import counted, examples
-
-FEWEST_LETTERS = 30
 
 
 def warn_of_little_writing(usable: Usable, run: Run) -> None:

@@ -25,12 +25,14 @@ def heat_map(ink: Ink, other: Mapping[str, np.ndarray], model: Model) -> np.ndar
         sums = np.bincount(np.ravel_multi_index((y, x), shape, mode="clip"), amounts, shape[0] * shape[1])
         return cv2.GaussianBlur(sums.reshape(shape).astype(np.float32), (0, 0), SPREAD)
 
-    heat = np.zeros(shape, np.float32)
+    heat, normalization = np.zeros(shape, np.float32), model.settings.codebook.normalization
     for name in local_sources(model.settings):
         (features,), codebook, target = describe(name, [ink], model.settings), model.codebooks[name], other[name][0]
         if name in model.whitening:
-            target = model.whitening[name].gradient(codebook.encode(features.descriptors), target)
-        heat += model.weights[name] * gathered(features.positions, codebook.contributions(features.descriptors, target))
+            target = model.whitening[name].gradient(codebook.encode(features.descriptors, normalization), target)
+        heat += model.weights[name] * gathered(
+            features.positions, codebook.contributions(features.descriptors, target, normalization)
+        )
     outline = gathered(ink.contours.points)
     heat /= outline + 0.1 * outline.max()
     return cv2.resize(heat, None, fx=CELL, fy=CELL)[: ink.coverage.shape[0], : ink.coverage.shape[1]]

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import NamedTuple, NewType
+from typing import Any, NamedTuple, NewType
 
 import numpy as np
 
 from writer_features.digests import digest
-from writer_features.encoding.fisher import Codebook
+from writer_features.encoding.fisher import Codebook, quantize
 from writer_features.errors import ModelError, SettingsError
 from writer_features.execution.cache import Arrays
 from writer_features.execution.run import Run
@@ -23,6 +23,7 @@ from writer_features.sources.given import given_sources
 from writer_features.sources.protocol import local_sources, sources_of
 
 REVISION = 1  # Of the encoder: all that lies between a source's descriptors and a stored vector.
+STRIP, GAP = 144, 24  # Pixels. Alternate upright strips are the halves of a sample. The gap keeps them independent.
 FACTS = "facts"  # The name of the cache entry about a sample itself.
 
 Codebooks = Mapping[str, Codebook]
@@ -44,7 +45,6 @@ class Usable:
     keys: list[str]  # Of their contents. Sorting by these is an order that no file name affects.
     fingerprints: np.ndarray
     letters: np.ndarray
-    likelihoods: np.ndarray  # (samples, local sources) how well each codebook knows a sample.
 
     def take(self, rows: np.ndarray) -> "Usable":
         columns = (getattr(self, field.name) for field in fields(self))
@@ -66,9 +66,23 @@ class Usable:
 class Encoded(NamedTuple):
     usable: Usable
     raw: RawVectors
+    halves: dict[str, np.ndarray]  # (samples, 2, d) int8 for each local source: the vectors of a sample's two halves.
+    reliability: dict[str, np.ndarray]  # For the sources whose file of vectors gives it.
 
     def take(self, rows: np.ndarray) -> "Encoded":
-        return Encoded(self.usable.take(rows), RawVectors({name: own[rows] for name, own in self.raw.items()}))
+        return Encoded(self.usable.take(rows), *({name: own[rows] for name, own in part.items()} for part in self[1:]))  # type: ignore[arg-type]
+
+    def only(self, source: str) -> "Encoded":
+        return Encoded(self.usable, *({name: part[name] for name in part if name == source} for part in self[1:]))  # type: ignore[arg-type]
+
+    def join(self, other: "Encoded") -> "Encoded":
+        def joined(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Any:
+            return {
+                name: own + theirs[name] if isinstance(own, list) else np.concatenate([own, theirs[name]])
+                for name, own in ours.items()
+            }
+
+        return Encoded(Usable(**joined(vars(self.usable), vars(other.usable))), *map(joined, self[1:], other[1:]))
 
 
 def revisions(settings: Settings) -> dict[str, int]:
@@ -90,10 +104,12 @@ def encode_derived(
     """
     given = given_sources(settings)
     computed = settings.model_copy(update={"sources": tuple(name for name in settings.sources if name not in given)})
-    usable, raw = encode_samples(list(derived), codebooks, computed, run.for_derived_samples())
+    usable, raw, halves, _ = encode_samples(list(derived), codebooks, computed, run.for_derived_samples())
     rows = np.array([derived[sample] for sample in usable.samples])
     vectors = {name: originals.raw[name][rows] if name in given else raw[name] for name in settings.sources}
-    return Encoded(usable, RawVectors(vectors)), rows
+    return Encoded(
+        usable, RawVectors(vectors), halves, {name: own[rows] for name, own in originals.reliability.items()}
+    ), rows
 
 
 def encode_with_each(
@@ -106,7 +122,11 @@ def encode_with_each(
     for codebooks, names in zip(alternatives, chosen, strict=True):
         for source in (name for name in settings.sources if name not in given):
             codebook = codebooks.get(source)
-            fitted = (settings.codebook.backend, *codebook.to_arrays().values()) if codebook else ()
+            fitted = (
+                (settings.codebook.backend, settings.codebook.normalization, *codebook.to_arrays().values())
+                if codebook
+                else ()
+            )
             names[source] = digest(section_key(settings, source), *fitted)
             entries[names[source]] = _Entry(source, codebook)
 
@@ -116,11 +136,16 @@ def encode_with_each(
         raise run.nothing_usable()
     columns, kept = table.compact(), [sample for sample, usable in zip(keys, table.usable, strict=True) if usable]
     facts = kept, [keys[sample] for sample in kept], columns[FACTS, "fingerprint"], columns[FACTS, "letters"]
+    files = {name: source.look_up(kept) for name, source in given.items()}
+    reliability = {name: file.reliability for name, file in files.items() if file.reliability is not None}
     encodings = []
     for names in chosen:
-        known = [columns[names[source], "likelihood"] for source in local_sources(settings)]
-        raw = {n: given[n].look_up(kept) if n in given else columns[names[n], "vector"] for n in settings.sources}
-        encodings.append(Encoded(Usable(*facts, np.reshape(known, (len(known), len(kept))).T), RawVectors(raw)))
+        raw = {
+            name: files[name].vectors.copy() if name in given else columns[names[name], "vector"]
+            for name in settings.sources
+        }
+        halves = {name: columns[names[name], "halves"] for name in local_sources(settings)}
+        encodings.append(Encoded(Usable(*facts), RawVectors(raw), halves, reliability))
     return encodings
 
 
@@ -168,10 +193,17 @@ def _encode(entries: Mapping[str, _Entry], settings: Settings, batch: Mapping[Sa
                 raise ModelError(
                     f"The source '{source}' gives other descriptors than the model was fitted to. Fit again."
                 )
-            vector, likelihood = codebook.summarize(own.descriptors, backend=settings.codebook.backend)
-            result[name] = {"vector": vector, "likelihood": np.array(likelihood)}
+            options, halves = settings.codebook, _halves(own.positions)
+            vectors = codebook.encode_with_halves(own.descriptors, halves, options.normalization, options.backend)
+            result[name] = {"vector": vectors[0], "halves": quantize(vectors[1:])}
     facts = ({"fingerprint": ink.fingerprint(), "letters": np.array(ink.letters)} for ink in inks)
     return [result | {FACTS: own} for result, own in zip(results, facts, strict=True)]
+
+
+def _halves(positions: np.ndarray) -> np.ndarray:
+    """0 or 1 for each descriptor, or −1 in a gap. Both halves get a share of every line, and of any second hand."""
+    strips, offsets = np.divmod(positions[:, 0], STRIP)
+    return np.where(np.abs(offsets - STRIP / 2) < (STRIP - GAP) / 2, strips % 2, -1)
 
 
 class _Table:

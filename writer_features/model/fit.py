@@ -12,7 +12,7 @@ from writer_features.model.adjustment import choose_weights
 from writer_features.model.codebooks import fit_codebooks
 from writer_features.model.encode import Encoded, encode_samples, revisions
 from writer_features.model.extraction import weights_digests
-from writer_features.model.model import Model, project_on_axis
+from writer_features.model.model import Model
 from writer_features.model.nuisance import (
     TrainingSet,
     learn_nuisance_axis,
@@ -20,7 +20,8 @@ from writer_features.model.nuisance import (
     matched_samples,
     with_augmented_copies,
 )
-from writer_features.model.reference import FEWEST_REFERENCE_WRITERS, Reference, choose_pairs
+from writer_features.model.reference import FEWEST_REFERENCE_WRITERS
+from writer_features.model.validation import bridge_helps, hold_out, learn_evidence
 from writer_features.pages.sample import Sample
 from writer_features.recipes import load_settings
 from writer_features.retrieval.duplicates import find_copies
@@ -28,8 +29,6 @@ from writer_features.retrieval.fusion import search_weights
 from writer_features.retrieval.metrics import count_matches
 from writer_features.settings import Settings
 from writer_features.sources.given import given_sources
-
-NO_RIVAL = -2  # Below any cosine.
 
 
 def fit_model(samples: Sequence[Sample], settings: Settings, run: Run) -> Model:
@@ -51,21 +50,20 @@ def fit_model(samples: Sequence[Sample], settings: Settings, run: Run) -> Model:
     )
     tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
     calibrates = sum(len(own) > 1 for own in written.values()) >= FEWEST_REFERENCE_WRITERS
-    if not (tunes or calibrates or settings.whitening.enabled or settings.fusion.bridge):
-        return model
-    training = _training_set(encoded, model, run)
+    if tunes or calibrates or settings.whitening.enabled or settings.fusion.bridge:
+        training = _training_set(encoded, model, run)
+    else:
+        some = encoded.take(np.argsort(encoded.usable.keys)[: settings.whitening.pages])
+        training = TrainingSet(some, *some.usable.labels()[:2])
     whitened = settings.sources if settings.whitening.enabled else ()
     learned = run.map_threads(learn_whitening, [(training, source, settings) for source in whitened])
-    whitening = dict(zip(whitened, learned, strict=True))
-    model = replace(model, nuisance_axis=learn_nuisance_axis(training), whitening=whitening)
-    if not (tunes or calibrates):
-        return model
-    similarities = _out_of_fold(training, model, run)
+    model = replace(model, whitening=dict(zip(whitened, learned, strict=True)))
+    held, count = hold_out(training, model, run, with_cuts=calibrates and training.labelled), len(training.writers)
     if tunes:
-        model = _with_best_weights(model, training, similarities)
-    if calibrates and training.labelled:
-        model = replace(model, reference=_reference(model, training, similarities))
-    return model
+        model = _with_best_weights(model, training, held.cosines[:, :count, :count])
+    if settings.fusion.bridge and bridge_helps(training, held, model):
+        model = replace(model, nuisance_axis=learn_nuisance_axis(training))
+    return learn_evidence(training, held, model)
 
 
 def tune_model(samples: Sequence[Sample], model: Model, run: Run) -> Model:
@@ -79,10 +77,10 @@ def tune_model(samples: Sequence[Sample], model: Model, run: Run) -> Model:
             "from the other half. The mAP compares weights: it is not on the scale of `benchmark`, which ranks all."
         )
         training = _training_set(encoded, model, run)
-        similarities = _out_of_fold(training, model, run)
+        similarities = hold_out(training, model, run).cosines
     else:
         training = matched_samples(encoded, model.codebooks, model.settings, run)
-        similarities = np.array([own @ own.T for own in model.whiten(training.encoded.raw).vectors.values()])
+        similarities = np.array([own @ own.T for own in model.whiten(training.encoded).vectors.values()])
         if training.labelled and len(training.writers) == len(encoded.usable.samples):
             run.note("The mAP is that of the strict row marked * in `benchmark --model` on these pages.")
         else:
@@ -109,33 +107,3 @@ def _with_best_weights(model: Model, training: TrainingSet, similarities: np.nda
         raise DataError("Tuning with --vectors needs writers with two pages each: a file has no vectors for halves.")
     grid = search_weights(similarities, training.writers, training.groups, steps=model.settings.fusion.steps)
     return replace(model, grid=grid, weights=choose_weights(model.settings, grid))
-
-
-def _reference(model: Model, training: TrainingSet, similarities: np.ndarray) -> Reference | None:
-    writers, (usable, raw) = training.writers, training.encoded
-    rows, columns = choose_pairs(writers, training.groups, similarities[0] != NO_RIVAL)
-    same = writers[rows] == writers[columns]
-    if (matched := len(set(writers[rows[same]].tolist()))) < FEWEST_REFERENCE_WRITERS:
-        return None
-    places = project_on_axis(raw, model.nuisance_axis)
-    cosines, apart = similarities[:, rows, columns].T, places[rows] - places[columns]
-    return Reference(
-        cosines, apart, same, np.array(matched), usable.letters, usable.likelihoods[:: len(writers) // 40 + 1]
-    )
-
-
-def _out_of_fold(training: TrainingSet, model: Model, run: Run) -> np.ndarray:
-    return np.array(run.map_threads(_unseen_similarities, [(training, source, model) for source in model.weights]))
-
-
-def _unseen_similarities(training: TrainingSet, source: str, model: Model) -> np.ndarray:
-    """Whitening makes its own pages match perfectly, so each half of the writers is whitened by the other."""
-    vectors = training.encoded.raw[source]
-    if source not in model.whitening or len(set(training.writers.tolist())) < 2:
-        return vectors @ vectors.T
-    similarities = np.full((len(vectors),) * 2, NO_RIVAL, np.float32)
-    odd = np.unique(training.writers, return_inverse=True)[1] % 2 == 1
-    for training_mask in (odd, ~odd):
-        unseen = learn_whitening(training, source, model.settings, training_mask).apply(vectors[~training_mask])
-        similarities[np.ix_(~training_mask, ~training_mask)] = unseen @ unseen.T
-    return similarities

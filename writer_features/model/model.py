@@ -16,12 +16,13 @@ from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError
 from writer_features.execution.run import Run
 from writer_features.model import storage
-from writer_features.model.encode import RawVectors, Usable, encode_samples
+from writer_features.model.encode import Encoded, RawVectors, Usable, encode_samples
 from writer_features.model.reference import Reference
+from writer_features.model.signal import fuse_measures, whiten_source
 from writer_features.pages.sample import Sample
-from writer_features.retrieval.calibration import Calibration
-from writer_features.retrieval.fusion import Gallery, WeightGrid, bridge
-from writer_features.retrieval.metrics import blocks
+from writer_features.retrieval.calibration import Pairs
+from writer_features.retrieval.evidence import EvidenceModel, Traits
+from writer_features.retrieval.fusion import Gallery, WeightGrid
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source
 
@@ -40,7 +41,7 @@ class Model:
     whitening : dict of Whitening
         By source. Empty if the settings ask for none.
     nuisance_axis : dict of ndarray
-        Each source's part of the direction in which one writer's pages differ most. May be empty.
+        Each source's part of the direction in which one writer's pages differ most. Empty unless the bridge helped.
     weights : dict of float
         Each source's share of the fused score. They add up to 1.
     grid : WeightGrid or None
@@ -57,6 +58,8 @@ class Model:
         The reason for each training page that was not used.
     reference : Reference or None
         Pairs for likelihood ratios, if enough labelled writers trained it.
+    evidence : EvidenceModel
+        The parameters by which `search`, `cluster` and `compare` weigh a pair.
     population : str
         What `compare` calls those writers' pages.
     version : str
@@ -75,24 +78,37 @@ class Model:
     revisions: dict[str, int] = field(repr=False)
     skipped: dict[str, str] = field(default_factory=dict)
     reference: Reference | None = field(default=None, repr=False)
+    evidence: EvidenceModel = field(default_factory=EvidenceModel)
     population: str = "the training pages"
     version: str = __version__
 
-    @cached_property
-    def calibration(self) -> Calibration | None:
-        if self.reference is None:
-            return None
-        bridges = bridge(np.zeros(1), self.reference.apart * self.settings.fusion.bridge**0.5)[0]
-        return self.reference.calibrate(self.weights, bridges)
+    @property
+    def corrects(self) -> bool:
+        """Whether ranking allows for reliability. Without centring, its errors would outweigh the writers."""
+        return self.settings.fusion.correct and bool(self.whitening)
 
-    def whiten(self, raw: RawVectors) -> Gallery:
-        """The samples, ready to be scored. `raw` stays as it is."""
-        return self._whiten_over(RawVectors({name: vectors.copy() for name, vectors in raw.items()}))
+    @property
+    def bridges(self) -> bool:
+        return bool(self.nuisance_axis and self.settings.fusion.bridge)
+
+    @cached_property
+    def reference_traits(self) -> Traits:
+        assert self.reference
+        return self.reference.traits(self.weights, self.settings.fusion.bridge, self.evidence)
+
+    @cached_property
+    def reference_pairs(self) -> Pairs | None:
+        return self.reference.pairs(self.weights, self.reference_traits) if self.reference else None
+
+    def whiten(self, encoded: Encoded) -> Gallery:
+        """The samples, ready to be scored. `encoded` stays as it is."""
+        return self._whiten(encoded, {})
 
     def encode(self, samples: Sequence[Sample], run: Run) -> tuple[Usable, Gallery]:
         """The usable samples, and their whitened vectors."""
-        usable, raw = encode_samples(samples, self.codebooks, self.settings, run)
-        return usable, self._whiten_over(raw)
+        encoded = encode_samples(samples, self.codebooks, self.settings, run)
+        # Nothing else holds the raw vectors, so their memory is reused, and no vector is held twice.
+        return encoded.usable, self._whiten(encoded, encoded.raw)
 
     def digest(self) -> str:
         return digest(*storage.to_arrays(vars(self)).values())
@@ -125,18 +141,20 @@ class Model:
     def read(cls, file: BinaryIO, name: str, sources: Sequence[Source] = ()) -> "Model":
         return cls(**storage.read_fields(file, name, sources))
 
-    def _whiten_over(self, raw: RawVectors) -> Gallery:
-        """For raw vectors that nothing else holds. Their memory is reused, so that no vector is held twice."""
+    def _whiten(self, encoded: Encoded, buffers: dict[str, np.ndarray]) -> Gallery:
+        raw = encoded.raw
         for name, fitted in ({n: own.centre for n, own in self.whitening.items()} | self.nuisance_axis).items():
             if raw[name].shape[1] != len(fitted):
                 raise ModelError(
                     f"The vectors of '{name}' have the length {raw[name].shape[1]}, and the model's had {len(fitted)}."
                 )
         places = project_on_axis(raw, self.nuisance_axis) * np.float32(self.settings.fusion.bridge**0.5)
-        for name, whitening in self.whitening.items():
-            for block in blocks(*raw[name].shape):
-                raw[name][block] = whitening.apply(raw[name][block])
-        return Gallery(raw, self.weights, places)
+        whitened = {
+            name: whiten_source(encoded, name, self.whitening.get(name), buffers.get(name)) for name in self.weights
+        }
+        reliability, power = fuse_measures(np.array([measures for _, measures in whitened.values()]), self.weights)
+        traits = Traits(places, reliability, self.evidence.commonness(power), encoded.usable.letters.astype(np.float32))
+        return Gallery({name: vectors for name, (vectors, _) in whitened.items()}, self.weights, traits, self.corrects)
 
 
 def project_on_axis(raw: RawVectors, axis: dict[str, np.ndarray]) -> np.ndarray:

@@ -80,15 +80,17 @@ def learn_whitening(
     return replace(whitening, directions=whitening.directions.astype(np.float16).astype(np.float32))
 
 
-def learn_nuisance_axis(training: TrainingSet) -> dict[str, np.ndarray]:
+def learn_nuisance_axis(
+    training: TrainingSet, training_mask: np.ndarray | slice = slice(None)
+) -> dict[str, np.ndarray]:
     """Each source's part of the direction in which one writer's pages differ most.
 
     It is scaled so that places along it count in the typical distance of a page from the mean page.
     """
     vectors = training.encoded.raw
-    joined = np.hstack(list(vectors.values()))
+    joined = np.hstack([own[training_mask] for own in vectors.values()])
     joined -= joined.mean(axis=0)
-    deviations = scatter_rows(joined, training.writers, between=0, within=1)
+    deviations = scatter_rows(joined, training.writers[training_mask], between=0, within=1)
     direction = unit_length(np.linalg.eigh(deviations @ deviations.T).eigenvectors[:, -1] @ deviations)
     direction /= np.sqrt(max(np.vecdot(joined, joined).mean(), np.float32(1e-6)))
     ends = np.cumsum([part.shape[1] for part in vectors.values()])

@@ -1,34 +1,59 @@
-"""The labelled pairs that a model keeps for calibration."""
+"""The labelled pairs that a model keeps, from which `compare` calibrates each case."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from writer_features.retrieval.calibration import Calibration, fit_calibration
+from writer_features.model.signal import fuse_measures
+from writer_features.retrieval.calibration import Pairs
+from writer_features.retrieval.evidence import EvidenceModel, Traits, evidence_scores
 
-FEWEST_REFERENCE_WRITERS = 20  # With two pages each, for a calibration.
-MOST_PAIRS = 20_000  # Of each kind, in a model.
+FEWEST_REFERENCE_WRITERS = 20  # With two pages each.
+MOST_PAIRS = 20_000  # Of each kind.
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Pairs of training pages, scored by a whitening that saw neither writer."""
+    """Pairs of training pages and of parts of them, scored by a whitening that saw neither writer."""
 
     cosines: np.ndarray  # (pairs, sources)
-    apart: np.ndarray  # (pairs,) along the nuisance axis
+    rows: np.ndarray  # (pairs, 2) their samples
     same: np.ndarray  # (pairs,) whether one writer wrote both
     writers: np.ndarray  # () how many have a pair of their own
-    letters: np.ndarray  # (pages,)
-    likelihoods: np.ndarray  # (some of the pages, local sources)
+    measures: np.ndarray  # (sources, samples, 3) of `whiten_source`
+    letters: np.ndarray  # (samples,)
+    places: np.ndarray  # (samples,) on the nuisance axis, before the strength of the bridge
 
-    def calibrate(self, weights: Mapping[str, float], bridges: np.ndarray) -> Calibration:
-        return fit_calibration(self.cosines @ list(weights.values()), bridges, self.same, writers=int(self.writers))
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Reference":
+        if "rows" in arrays:
+            return cls(**arrays)
+        # Format 1 has whole pages, no measures, and their letters in no order.
+        cosines, apart = arrays["cosines"], arrays["apart"]
+        rows, measures = (
+            np.arange(2 * len(apart)).reshape(2, -1).T,
+            np.full((cosines.shape[1], 2 * len(apart), 3), np.nan),
+        )
+        letters, places = np.random.RandomState(0).choice(arrays["letters"], 2 * len(apart)), np.r_[apart, 0 * apart]
+        return cls(cosines, rows, arrays["same"], arrays["writers"], measures.astype(np.float16), letters, places)
+
+    @property
+    def is_measured(self) -> bool:
+        """If not, its scores are those of samples of the usual reliability, and so must a case's be."""
+        return not np.isnan(self.measures).all()
+
+    def traits(self, weights: Mapping[str, float], bridge: float, evidence: EvidenceModel) -> Traits:
+        reliability, power = fuse_measures(self.measures.astype(np.float32), weights)
+        return Traits(self.places * bridge**0.5, reliability, evidence.commonness(power), self.letters)
+
+    def pairs(self, weights: Mapping[str, float], traits: Traits) -> Pairs:
+        scores = evidence_scores(self.cosines @ list(weights.values()), *map(traits.take, self.rows.T))
+        return Pairs(scores, self.letters[self.rows], self.same, int(self.writers))
 
 
-def choose_pairs(writers: np.ndarray, groups: np.ndarray, comparable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of an evenly thinned set of pairs, each once."""
+def choose_pairs(writers: np.ndarray, groups: np.ndarray, comparable: np.ndarray) -> np.ndarray:
+    """The (pairs, 2) rows of a seeded draw of pairs, each once."""
     usable, same = np.triu(comparable & (groups[:, None] != groups), 1), writers[:, None] == writers
-    kinds = [np.argwhere(usable & kind) for kind in (same, ~same)]
-    rows, columns = np.vstack([pairs[:: len(pairs) // MOST_PAIRS + 1] for pairs in kinds]).T
-    return rows, columns
+    rng = np.random.default_rng(0)
+    return np.vstack([rng.permutation(np.argwhere(usable & kind))[:MOST_PAIRS] for kind in (same, ~same)])

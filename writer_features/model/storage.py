@@ -14,10 +14,10 @@ from writer_features import __version__
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError, SettingsError, UnknownSettingError
-from writer_features.model.encode import revisions
 from writer_features.model.reference import Reference
 from writer_features.recipes import build_settings
 from writer_features.retrieval.duplicates import LENGTH
+from writer_features.retrieval.evidence import EvidenceModel
 from writer_features.retrieval.fusion import WeightGrid
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source
@@ -25,6 +25,7 @@ from writer_features.sources.protocol import Source
 log = logging.getLogger(__name__)
 
 FORMAT = 2
+UNCENTRED_COMMONNESS = 0.0
 DESCRIBED = "weights", "writers", "networks", "revisions", "skipped", "population", "version"  # Stored as JSON.
 STORED_SETTINGS = "sources", "seed", "protocol", "prepare", "codebook", "whitening", "fusion", "collection"
 
@@ -37,7 +38,7 @@ def stored_settings(values: Mapping[str, Any]) -> dict[str, Any]:
 def to_arrays(model: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """From the fields of a `Model`."""
     about = {"format": FORMAT, "settings": stored_settings(model["settings"].model_dump(mode="json"))}
-    about |= {name: model[name] for name in DESCRIBED}
+    about |= {name: model[name] for name in DESCRIBED} | {"evidence": vars(model["evidence"])}
     parts = {"divide": model["nuisance_axis"]} | {
         name: model[name] and vars(model[name]) for name in ("grid", "reference")
     }
@@ -56,13 +57,24 @@ def read_fields(file: BinaryIO, name: str, sources: Sequence[Source]) -> dict[st
             if about["format"] > FORMAT:
                 raise _newer(name)
             arrays = dict(stored)
-        about.setdefault("version", "0.1.0")
+        if about["format"] == 1:
+            _migrate(about)
         settings = _read_settings(about, name, sources)
-        # Format 1 knew no revisions: it was written by the first of each.
-        about["revisions"] = dict.fromkeys(revisions(settings), 1) | about.get("revisions", {})
         return _fields(about, settings, arrays)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{name} is damaged, or is no model from `writer-features fit`.") from error
+
+
+def _migrate(about: dict[str, Any]) -> None:
+    """From format 1. It was written by the first revision of everything, and has no evidence parameters."""
+    settings = about["settings"]
+    settings["codebook"]["normalization"] = "root"
+    evidence = EvidenceModel() if settings["whitening"]["enabled"] else EvidenceModel().narrowed(UNCENTRED_COMMONNESS)
+    about.update(
+        version="0.1.0",
+        revisions=dict.fromkeys(("prepare", "codebook", *settings["sources"]), 1),
+        evidence=vars(evidence),
+    )
 
 
 def _read_settings(about: dict[str, Any], name: str, sources: Sequence[Source]) -> Settings:
@@ -101,10 +113,11 @@ def _fields(about: dict[str, Any], settings: Settings, arrays: dict[str, np.ndar
         "whitening": whitening,
         "nuisance_axis": below("divide/"),
         "grid": WeightGrid(**part) if (part := below("grid/")) else None,
-        "reference": Reference(**part) if (part := below("reference/")) else None,
+        "reference": Reference.from_arrays(part) if (part := below("reference/")) else None,
         "fingerprints": np.pad(
             fingerprints, ((0, 0), (0, LENGTH - fingerprints.shape[1]))
         ),  # Format 1 had no thumbnails.
+        "evidence": EvidenceModel(**about["evidence"]),
         **{name: about[name] for name in DESCRIBED},
     }
 

@@ -83,6 +83,7 @@ class DecodedPage:
     def __init__(self, page: Page) -> None:
         grey, self._storage = decode(page.image, page.frame)
         self.whole = Scan(page, grey, thumbnail=_thumbnail(grey))
+        self._halves: dict[Region | None, tuple[Window, Window]] = {}
 
     def scan(self, region: Region | None = None) -> Scan:
         if region is None:
@@ -90,7 +91,9 @@ class DecodedPage:
         if isinstance(region, Half):
             # The two halves of a page are no copies of each other.
             scan = replace(self.scan(region.of), thumbnail=None)
-            return scan.crop(halves(scan.within_text(otsu(scan.grey)))[region.number])
+            if region.of not in self._halves:
+                self._halves[region.of] = halves(scan.within_text(otsu(scan.grey)))
+            return scan.crop(self._halves[region.of][region.number])
         scan = self.whole.crop(window_of(region, self.whole.grey)).dark_on_light()
         with suppress(PageError):  # A box takes the place of the XML's regions, so their faults do not matter.
             scan = scan.turn(self._layout.turn if self._layout else 0)

@@ -9,13 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from writer_features.retrieval.fusion import bridge
+from writer_features.retrieval.evidence import Traits, bridge, strict_scores
 
 FEWEST_PAGES = 5  # Fewer say nothing about what unrelated pages look like.
-# Deviations that a cosine of 1 adds. Whitening takes a hand that fills much of the collection for
+# Deviations that a strict score of 1 adds. Whitening takes a hand that fills much of the collection for
 # background, and this keeps its pages together.
-ANCHOR = 20
-CONVINCING = 6.5
+ANCHOR = 8
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,6 @@ class ImpostorDistribution:
             spread = max(float(np.sqrt(np.minimum((pairs - middle) ** 2, 9 * spread**2).mean())), 1e-6)
             middle = pairs.clip(middle - 3 * spread, middle + 3 * spread).mean()
         return cls(float(middle), spread)
-
-    @classmethod
-    def by_median(cls, pairs: np.ndarray) -> Self:
-        """For a small collection, where too many pairs are matches for a clipped mean."""
-        middle = float(np.median(pairs))
-        return cls(middle, max(1.48 * float(np.median(np.abs(pairs - middle))), 1e-6))
 
     def scales(self, rows: np.ndarray) -> np.ndarray:
         """The root of the spread in each row of scores, but for the page's own 1. Matches do not widen it."""
@@ -76,31 +69,23 @@ class Adaptation:
         return self.whitened[~np.tri(len(self.whitened), dtype=bool)]
 
 
-def adapt(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
-    """(n, n) scores after centring and whitening on the n pages themselves. `places` are for `bridge`."""
-    enough = len(cosines) >= FEWEST_PAGES
-    deviations = normalized_scores(cosines, places, strength=strength) if enough else 0
-    return adapted_scores(deviations, cosines, bridge(places, places))
+def adapt(cosines: np.ndarray, traits: Traits, *, strength: float = 0.5) -> np.ndarray:
+    """(n, n) scores after centring and whitening on the n pages themselves."""
+    deviations = normalized_scores(cosines, traits.places, strength=strength) if len(cosines) >= FEWEST_PAGES else 0
+    return adapted_scores(deviations, cosines, traits.as_rows(), traits)
 
 
 def normalized_scores(cosines: np.ndarray, places: np.ndarray, *, strength: float) -> np.ndarray:
-    """How far each pair's score lies above those of unrelated pairs, in their deviations."""
+    """How far each pair's score lies above those of unrelated pairs, in their deviations, and bridged."""
     adapted = Adaptation(cosines, strength)
-    return ImpostorDistribution.by_clipping(adapted.pairs).deviations(adapted.whitened) * bridge(places, places)
+    return ImpostorDistribution.by_clipping(adapted.pairs).deviations(adapted.whitened) * bridge(
+        places[:, None], places
+    )
 
 
-def adapted_scores(deviations: np.ndarray | float, cosines: np.ndarray, bridges: np.ndarray) -> np.ndarray:
-    """From the bridged deviations of the whitened scores, and the strict cosines."""
-    return deviations + ANCHOR * cosines * bridges
-
-
-def decision_scores(deviations: np.ndarray, whitened: np.ndarray) -> np.ndarray:
-    """Scores that, once bridged, say "one hand" above `CONVINCING` in a collection of any size.
-
-    Ranking can afford a wrong join, and a verdict cannot. Deviations alone overrate look-alikes in a large
-    collection, and the whitened cosine alone does in a small one, so this is the mean of the two.
-    """
-    return (deviations + 30 * whitened) / 2
+def adapted_scores(deviations: np.ndarray | float, cosines: np.ndarray, first: Traits, second: Traits) -> np.ndarray:
+    """From the bridged deviations of the whitened scores, and the plain cosines."""
+    return deviations + ANCHOR * strict_scores(cosines, first, second)
 
 
 def normalized(gram: np.ndarray) -> np.ndarray:

@@ -4,15 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from writer_features.retrieval.adaptation import (
-    CONVINCING,
-    FEWEST_PAGES,
-    Adaptation,
-    ImpostorDistribution,
-    adapted_scores,
-    decision_scores,
-)
-from writer_features.retrieval.fusion import bridge
+from writer_features.retrieval.adaptation import FEWEST_PAGES, Adaptation, ImpostorDistribution, adapted_scores
+from writer_features.retrieval.evidence import Traits, bridge
 
 
 class Cohort:
@@ -24,11 +17,8 @@ class Cohort:
         self.cosines = vectors @ vectors.T
         self.to_total = self.cosines.sum(axis=1)
         self.adapted = Adaptation(self.cosines, strength)
-        estimates = (
-            (ImpostorDistribution.by_clipping, ImpostorDistribution.by_median) if len(vectors) >= FEWEST_PAGES else ()
-        )
-        impostors = [estimate(self.adapted.pairs) for estimate in estimates]
-        self.impostors = [(distribution, distribution.scales(self.adapted.whitened)) for distribution in impostors]
+        self.impostors = ImpostorDistribution.by_clipping(self.adapted.pairs) if len(vectors) >= FEWEST_PAGES else None
+        self.scales = self.impostors.scales(self.adapted.whitened) if self.impostors else np.ones(len(vectors))
 
 
 class Query:
@@ -59,26 +49,18 @@ class Query:
         shares = self.cohort.strength * self.products / self.cohort.adapted.lengths
         return self.centred - shares @ self.cohort.vectors + shares.sum() * self.mean
 
-    def score(self, outsiders: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
-        """For the cohort's pages and then for (m, d) `outsiders`: cosines, adapted scores, and which convince.
+    def score(self, outsiders: np.ndarray, own: Traits, traits: Traits) -> tuple[np.ndarray, np.ndarray]:
+        """For the cohort's pages and then for (m, d) `outsiders`, whose `traits` these are: cosines and adapted scores.
 
-        `places` count from the query's. What an outsider has in common with the cohort would take too
-        long to find, so it is taken to be typical.
+        What an outsider has in common with the cohort would take too long to find, so it is taken to be typical.
         """
-        cosines, bridges = np.r_[self.cosines, outsiders @ self.vector], bridge(np.zeros(1, np.float32), places)[0]
-        if not self.cohort.impostors or not self.others.any():
-            return cosines, adapted_scores(0, cosines, bridges), np.zeros(len(cosines), bool)
+        cosines, impostors = np.r_[self.cosines, outsiders @ self.vector], self.cohort.impostors
+        if impostors is None or not self.others.any():
+            return cosines, adapted_scores(0, cosines, own, traits)
         whitened = self._whitened(outsiders)
-        own_row = np.r_[whitened[: len(self.others)][self.others], 1]
-        clipped, robust = (
-            distribution.normalize(whitened, distribution.scales(own_row), _with_typical(scales, len(outsiders)))
-            for distribution, scales in self.cohort.impostors
-        )
-        return (
-            cosines,
-            adapted_scores(clipped * bridges, cosines, bridges),
-            decision_scores(robust, whitened) * bridges > CONVINCING,
-        )
+        own_scale = impostors.scales(np.r_[whitened[: len(self.others)][self.others], 1])
+        deviations = impostors.normalize(whitened, own_scale, _with_typical(self.cohort.scales, len(outsiders)))
+        return cosines, adapted_scores(deviations * bridge(own.places, traits.places), cosines, own, traits)
 
     def _whitened(self, outsiders: np.ndarray) -> np.ndarray:
         squares = _with_typical(self.squares, len(outsiders))

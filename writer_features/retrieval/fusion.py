@@ -7,9 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
+from writer_features.retrieval.evidence import EvidenceModel, Traits, corrected_cosines, strict_scores
 from writer_features.retrieval.metrics import rank_matches
-
-WIDEST_BRIDGE = 0.7
 
 
 def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
@@ -23,16 +22,9 @@ def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
     return fused
 
 
-def bridge(places: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Factors for the scores of pages at `places` with pages at `others`: the further apart, the larger.
-
-    Two pages in different scripts score low whoever wrote them, and would rank behind strangers in the
-    same script.
-
-    >>> bridge(np.array([0]), np.array([0, 0.5, 9])).tolist()
-    [[1.0, 1.25, 1.7]]
-    """
-    return 1 + np.minimum((places[:, None] - others) ** 2, WIDEST_BRIDGE)
+def ranking_traits(traits: Traits, corrects: bool) -> Traits:
+    """Without the correction, every page counts as equally reliable."""
+    return traits if corrects else Traits.usual(traits.places)
 
 
 @dataclass(frozen=True)
@@ -44,30 +36,43 @@ class Gallery:
 
     vectors: Mapping[str, np.ndarray]  # (pages, d) for each source
     weights: Mapping[str, float]
-    places: np.ndarray
+    traits: Traits
+    corrects: bool = True  # Whether ranking allows for each page's reliability. The evidence always does.
     _kept: dict[str, tuple[slice, np.ndarray]] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.traits.places)
+
+    @property
+    def ranked_traits(self) -> Traits:
+        return ranking_traits(self.traits, self.corrects)
 
     def cosines(self, block: slice) -> np.ndarray:
         return reduce(np.add, (np.float32(weight) * self._of(name, block) for name, weight in self.weights.items()))
 
-    def bridges(self, block: slice) -> np.ndarray:
-        return bridge(self.places[block], self.places)
+    def corrected(self, block: slice) -> np.ndarray:
+        return corrected_cosines(self.cosines(block), self.traits.take(block).as_rows(), self.traits)
 
-    def bridged(self, block: slice) -> np.ndarray:
-        return self.cosines(block) * self.bridges(block)
+    def strict(self, block: slice) -> np.ndarray:
+        traits = self.ranked_traits
+        return strict_scores(self.cosines(block), traits.take(block).as_rows(), traits)
+
+    def log_ratios(self, model: EvidenceModel, block: slice) -> np.ndarray:
+        return model.log_ratios(self.cosines(block), self.traits.take(block).as_rows(), self.traits)
 
     def fused(self) -> np.ndarray:
         """Unit vectors whose dot products are the cosines."""
         return fuse([self.vectors[name] for name in self.weights], list(self.weights.values()))
 
     def take(self, pages: np.ndarray) -> "Gallery":
-        if np.array_equal(pages, np.arange(len(self.places))):
+        if np.array_equal(pages, np.arange(len(self))):
             return self
-        return Gallery({name: part[pages] for name, part in self.vectors.items()}, self.weights, self.places[pages])
-
-    def among(self, pages: np.ndarray) -> np.ndarray:
-        """The cosines of all pairs of these pages."""
-        return self.take(pages).cosines(slice(0, len(pages)))
+        return Gallery(
+            {name: part[pages] for name, part in self.vectors.items()},
+            self.weights,
+            self.traits.take(pages),
+            self.corrects,
+        )
 
     def _of(self, source: str, block: slice) -> np.ndarray:
         if source not in self._kept or self._kept[source][0] != block:

@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from writer_features.compilation import kernel
-from writer_features.retrieval.fusion import bridge
+from writer_features.retrieval.evidence import bridge
 
 BITS = 7680  # The index holds each hash twice, in under 2 KB.
 TERMS = 4  # Entries of a vector that make one bit, at the least.
@@ -53,7 +53,7 @@ class HashIndex:
         rows = self._screen(projected, place, max(CHECKED, 10 * count))
         differing, asked = np.empty(len(rows), np.float32), sign_hashes(projected).view(np.uint64)
         self._in_parts(_hamming_distances, len(rows), self.hashes.view(np.uint64), rows, asked, differing)
-        scores = (BITS // 2 - differing) * bridge(self.places[rows], np.array(place))[:, 0]
+        scores = (BITS // 2 - differing) * bridge(self.places[rows], np.array(place))
         return rows[np.argpartition(-scores, count)[:count]] if len(rows) > count else rows
 
     def _screen(self, projected: np.ndarray, place: float, count: int) -> np.ndarray:
@@ -61,7 +61,7 @@ class HashIndex:
         if len(self.hashes) <= 2 * count:
             return np.arange(len(self.hashes))
         strongest = np.argpartition(-np.abs(projected), SCREENED)[:SCREENED]
-        bridges = bridge(self.places[self.order[::BAND]], np.array(place))
+        bridges = bridge(self.places[self.order[::BAND], None], np.array(place))
         leads = self._leads(strongest, projected[strongest] > 0)[: len(bridges)]
         sample = (leads[:, :: max(1, count // 250)] * bridges).ravel()
         above = -(-count * len(sample) // leads.size)

@@ -1,6 +1,6 @@
 """Leave-one-out retrieval: each page is a query against all the others."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,10 +21,12 @@ def blocks(count: int, columns: int | None = None) -> Iterator[slice]:
     return (slice(start, min(start + rows, count)) for start in range(0, count, rows))
 
 
-def number_labels(labels: Sequence[str | None]) -> np.ndarray:
+def number_labels(labels: Sequence[Hashable]) -> np.ndarray:
     """Equal labels get equal numbers, in order of appearance. Each None gets a number of its own."""
-    seen: dict[str | int, int] = {}
-    return np.array([seen.setdefault(i if label is None else label, len(seen)) for i, label in enumerate(labels)])
+    seen: dict[Hashable, int] = {}
+    return np.array(
+        [seen.setdefault((None, i) if label is None else label, len(seen)) for i, label in enumerate(labels)]
+    )
 
 
 def components(pairs: np.ndarray, count: int) -> np.ndarray:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from writer_features.retrieval.fusion import Gallery, bridge
+from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.metrics import ScoreRows, blocks, components
 
 POOL = 2000  # Pages. A quarter are its core, whose results count, and the others are the core's neighbours.
 LISTED = 100  # Neighbours of each page.
 
-Method = Callable[[np.ndarray, np.ndarray], np.ndarray]  # Of a pool's (n, n) cosines and its places.
+Method = Callable[[np.ndarray, Traits], np.ndarray]  # Of a pool's (n, n) cosines and its traits.
 
 
 @dataclass(frozen=True)
@@ -46,34 +47,34 @@ def rescore(gallery: Gallery, methods: Sequence[Method]) -> list[ScoreRows]:
     """The ranking of each method, which scores every pair of a pool.
 
     Pages that fit into one pool get those scores. With more, the pages of a query's pool trade their
-    bridged cosines so as to stand in the method's order, and all other pages keep theirs.
+    strict scores so as to stand in the method's order, and all other pages keep theirs.
     """
-    count = len(gallery.places)
+    count = len(gallery)
     if count <= POOL:
-        cosines = gallery.among(np.arange(count))
-        return [method(cosines, gallery.places).__getitem__ for method in methods]
+        cosines = gallery.cosines(slice(0, count))
+        return [method(cosines, gallery.ranked_traits).__getitem__ for method in methods]
     lists = [Lists.empty(count) for _ in methods]
     for core, pool in _pools(gallery):
-        cosines, places = gallery.among(pool), gallery.places[pool]
-        before = cosines[: len(core)] * bridge(places[: len(core)], places)
+        own, every = gallery.take(pool), slice(0, len(pool))
+        cosines, before = own.cosines(every), own.strict(every)[: len(core)]
         for method, listed in zip(methods, lists, strict=True):
-            after, order = np.empty_like(before), method(cosines, places)[: len(core)].argsort(axis=1)
+            after, order = np.empty_like(before), method(cosines, own.ranked_traits)[: len(core)].argsort(axis=1)
             np.put_along_axis(after, order, np.sort(before, axis=1), axis=1)
             listed.put(core, pool, after, np.maximum(before, after))
-    return [listed.over(gallery.bridged) for listed in lists]
+    return [listed.over(gallery.strict) for listed in lists]
 
 
-def regroup(gallery: Gallery, method: Method) -> np.ndarray:
+def regroup(gallery: Gallery, method: Callable[[Gallery], np.ndarray]) -> np.ndarray:
     """The number of each page's group, by a method that numbers the groups of a pool.
 
     Two pages are linked if the pool of each puts them together.
     """
-    count = len(gallery.places)
+    count = len(gallery)
     if count <= POOL:
-        return method(gallery.among(np.arange(count)), gallery.places)
+        return method(gallery)
     claims = []
     for core, pool in _pools(gallery):
-        groups = method(gallery.among(pool), gallery.places[pool])
+        groups = method(gallery.take(pool))
         rows, columns = np.nonzero(groups[: len(core), None] == groups)
         claims.append(np.minimum(core[rows], pool[columns]) * count + np.maximum(core[rows], pool[columns]))
     pairs, claimed = np.unique(np.concatenate(claims), return_counts=True)
@@ -82,10 +83,10 @@ def regroup(gallery: Gallery, method: Method) -> np.ndarray:
 
 def _pools(gallery: Gallery) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each core, and its pool, which starts with it. Every page is in one core."""
-    count = len(gallery.places)
+    count = len(gallery)
     nearest = Lists.empty(count)
     for block in blocks(count):
-        scores = gallery.bridged(block)
+        scores = gallery.strict(block)
         nearest.put(block, np.arange(count), scores, scores)
     ranked = np.take_along_axis(nearest.pages, np.argsort(-nearest.scores, axis=1), axis=1)
     for core in _cores(nearest, POOL // 4):

@@ -1,70 +1,36 @@
 """Re-rank by reciprocal-neighbour query expansion, knowing no label nor how many pages a writer has."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from writer_features.retrieval.adaptation import (
-    FEWEST_PAGES,
-    Adaptation,
-    ImpostorDistribution,
-    adapted_scores,
-    decision_scores,
-    normalized,
-    normalized_scores,
-)
-from writer_features.retrieval.fusion import bridge
+from writer_features.retrieval.adaptation import FEWEST_PAGES, adapted_scores, normalized, normalized_scores
+from writer_features.retrieval.evidence import Traits
 
 ROUNDS = 6
 DECAY = 0.7  # Each round counts less than the one before, since its joins are less sure.
 WITHIN = 10  # How strongly the differences within groups are damped.
 HUBNESS = 0.2  # Hubness correction: this share of each side's best score is taken off a pair's score.
-JOINING_SCORE = 4  # Below `CONVINCING`, because pages that are joined must also be each other's nearest.
-
-Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # Of the groups' cosines, places and sizes.
 
 
-def rerank(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5, beyond: int = 0) -> np.ndarray:
+def rerank(cosines: np.ndarray, traits: Traits, *, strength: float = 0.5, beyond: int = 0) -> np.ndarray:
     """(n, n) scores: a mean over rounds, in each of which reciprocal nearest neighbours are joined.
 
     A joined group is a better sample of its hand than any one page, and so finds matches that they miss.
-    `places` are for `bridge`. `beyond` counts the pages that these were picked from and that are not here.
+    `beyond` counts the pages that these were picked from and that are not here.
 
     >>> pages = np.repeat(np.eye(6, 30), 2, axis=0) + np.eye(12, 30, 6)
-    >>> scores = rerank(pages @ pages.T / 2, np.zeros(12))
+    >>> scores = rerank(pages @ pages.T / 2, Traits.usual(np.zeros(12)))
     >>> np.argsort(-scores[4])[:2].tolist()
     [4, 5]
     """
-
-    def judge(between: np.ndarray, middles: np.ndarray, _sizes: np.ndarray) -> np.ndarray:
-        return normalized_scores(between, middles, strength=strength)
-
     total, count = np.zeros_like(cosines), 0.0
-    rounds = _rounds(cosines, places, judge, lambda count: _chance_level(count + beyond))
-    for number, (deviations, groups, _) in enumerate(islice(rounds, ROUNDS)):
+    for number, (deviations, groups) in enumerate(islice(_rounds(cosines, traits.places, strength, beyond), ROUNDS)):
         total += DECAY**number * deviations[np.ix_(groups, groups)]
         count += DECAY**number
-    return adapted_scores(total / max(count, 1), cosines, bridge(places, places))
-
-
-def find_hands(cosines: np.ndarray, places: np.ndarray, *, strength: float = 0.5) -> np.ndarray:
-    """The number of each page's group, once no two groups are alike enough to join."""
-
-    def judge(between: np.ndarray, middles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        adapted = Adaptation(between, strength)
-        scores = decision_scores(
-            ImpostorDistribution.by_median(adapted.pairs).deviations(adapted.whitened), adapted.whitened
-        )
-        # The means of large groups are free of noise, so mere look-alikes score high, and must score higher.
-        return scores * bridge(middles, middles) / np.minimum(sizes, sizes[:, None]) ** 0.6
-
-    rounds = _rounds(cosines, places, judge, lambda _: JOINING_SCORE)
-    groups = np.arange(len(cosines))
-    for _, _, joined in rounds:
-        groups = joined
-    return groups
+    return adapted_scores(total / max(count, 1), cosines, traits.as_rows(), traits)
 
 
 def _chance_level(count: int) -> float:
@@ -73,23 +39,25 @@ def _chance_level(count: int) -> float:
 
 
 def _rounds(
-    cosines: np.ndarray, places: np.ndarray, judge: Judge, level: Callable[[int], float]
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each round: the scores between groups, and the group of each page before and after its joins.
+    cosines: np.ndarray, places: np.ndarray, strength: float, beyond: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each round: the scores between groups, and the group of each page.
 
-    Pages start alone. Two groups join if each is the other's nearest, and `judge` puts them above `level`.
+    Pages start alone. Two groups join if each is the other's nearest, by more than chance would give.
     """
     groups = np.arange(len(cosines))
     while (count := groups.max() + 1) >= FEWEST_PAGES:
         members = csr_array((np.ones(len(groups), cosines.dtype), (groups, np.arange(len(groups)))))
         sizes = members.sum(axis=1)
-        scores = judge(_group_cosines(cosines, members, groups), members @ places / sizes, sizes)
+        scores = normalized_scores(
+            _group_cosines(cosines, members, groups), members @ places / sizes, strength=strength
+        )
         own = np.arange(count)
         others = np.where(own[:, None] == own, -np.inf, scores)
         nearest, best = others.argmax(axis=1), others.max(axis=1)
-        joins = (nearest[nearest] == own) & (best > level(count))
+        joins = (nearest[nearest] == own) & (best > _chance_level(count + beyond))
         joined = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]
-        yield scores - HUBNESS * (best + best[:, None]) * (own[:, None] != own), groups, joined
+        yield scores - HUBNESS * (best + best[:, None]) * (own[:, None] != own), groups
         if not joins.any():
             return
         groups = joined

@@ -12,8 +12,7 @@ from writer_features.settings import File, Settings
 from writer_features.sources.protocol import Source, sources_of
 
 if TYPE_CHECKING:
-    import numpy as np
-
+    from writer_features.datasets.vectors import PageVectors
     from writer_features.pages.sample import Sample
 
 
@@ -25,7 +24,7 @@ class GivenVectors(Source):
     vectors: tuple[File, ...] = Field(min_length=1)
     """Files with the arrays `names` and `vectors`, such as one for the training pages and one for the test pages."""
 
-    def look_up(self, samples: Sequence[Sample], *, partial: bool = False) -> np.ndarray:
+    def look_up(self, samples: Sequence[Sample], *, partial: bool = False) -> PageVectors:
         """A row for each sample. With `partial`, samples that the files lack are passed over."""
         from writer_features.datasets.vectors import look_up_vectors
 

@@ -127,12 +127,12 @@ def create_app(collection: Path, scratch: Path, options: Options) -> FastAPI:
     @app.get("/api/hands")
     def hands() -> list[list[dict[str, Any]]]:
         with state.working(fresh=True):
-            return [_listed(hand) for hand in state.hands()]
+            return [_listed(hand) for hand in state.hands().samples]
 
     @app.get("/api/hands.csv")
     def export_hands() -> Response:
         with state.working():
-            return Response(hands_csv([list(hand.values()) for hand in state.hands()]), media_type="text/csv")
+            return Response(hands_csv(state.hands()), media_type="text/csv")
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from writer_features.api.collections import open_collection
 from writer_features.api.options import Options
-from writer_features.collection.hands import group_hands
+from writer_features.collection.hands import Hands, group_hands
 from writer_features.collection.search import Searcher
 from writer_features.collection.store import Store
 from writer_features.datasets.dataset import split_frames
@@ -39,7 +39,7 @@ class ServerState:
         self._lock = threading.Lock()
         self._uploads: OrderedDict[str, list[Sample]] = OrderedDict()
         self.searcher = Searcher(*open_collection(self.store, options))
-        self._hands: list[dict[int, Sample]] | None = None
+        self._hands: Hands | None = None
         # Nothing that is derived from an upload outlives the server.
         self.run = Run(Cache(scratch), jobs=1, fail_fast=True)
 
@@ -64,7 +64,7 @@ class ServerState:
             raise UnknownPageError(id_)
         return replace(known[id_], region=region)
 
-    def hands(self) -> list[dict[int, Sample]]:
+    def hands(self) -> Hands:
         self._hands = self._hands or group_hands(self.store, self.searcher.model)
         return self._hands
 

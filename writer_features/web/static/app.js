@@ -63,7 +63,7 @@ function listPages(start = 0) {
 
 function listHands() {
   return working("Grouping…", () => ask("hands"), (hands) => {
-    $("hand-count").textContent = `${hands.length} hands, found without labels.`;
+    $("hand-count").textContent = `${hands.length} ${hands.length === 1 ? "hand" : "hands"}. A named writer's pages stay together.`;
     $("hand-list").replaceChildren(...hands.flatMap((pages, index) => [
       element("h2", {}, `Hand ${index + 1} `, element("small", {}, pages.length === 1 ? "1 page" : `${pages.length} pages`)),
       element("div", { className: "cards" }, ...pages.map(pageCard)),
@@ -99,11 +99,11 @@ function search(region) {
   $("export").hidden = true;
   return working("Searching…", () => ask(onQuery("search")), (answer) => {
     $("verdict").textContent = `${answer.verdict}. ${answer.warning ?? ""}`;
-    const writers = answer.writers.slice(0, 4).map((hit) => `${hit.writer} (${hit.score.toFixed(1)})`);
-    $("writers").textContent = writers.length ? `Nearest writers: ${writers.join(", ")}.` : "";
+    const writers = answer.writers.slice(0, 4).map((hit) => hit.writer);
+    $("writers").textContent = writers.length ? `Likeliest writers: ${writers.join(", ")}.` : "";
     Object.assign($("export"), { href: `api/${onQuery("hits.csv")}`, hidden: false });
     $("hits").replaceChildren(...answer.hits.map((hit, index) =>
-      card(hit, () => openPair(hit), `${index + 1}. Score ${hit.score.toFixed(1)}${hit.convincing ? ", above chance" : ""}`)));
+      card(hit, () => openPair(hit), `${index + 1}. Score ${hit.score.toFixed(1)}${hit.convincing ? ", convincing" : ""}`)));
     $("verdict").focus();
   });
 }

@@ -1,0 +1,118 @@
+"""The evidence that two samples share a writer. It depends on the pair and the model, and on no other page.
+
+A cosine shrinks with sampling noise, and grows with whatever the two samples' whole kind of writing shares, such as
+a script that the model has not seen. The score takes out both: the first by Spearman's correction for attenuation
+(1904), the second as in a model of one common factor. A logistic function then makes it a likelihood ratio.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+WIDEST_BRIDGE = 0.7
+LEAST_AGREEMENT = 0.05  # Of two halves. Below it, the estimate is mostly noise.
+HIGHEST_SCORE = 1.3  # One hand scores 1 at best, so more than this says only that a reliability was underrated.
+USUAL_RELIABILITY = 0.4  # That of a paragraph. It stands in where none can be measured.
+
+
+class Traits(NamedTuple):
+    """What the evidence needs to know of each sample besides its vector."""
+
+    places: np.ndarray  # On the nuisance axis.
+    reliability: np.ndarray  # The share of the vector that is no sampling noise.
+    commonness: np.ndarray  # The share of the rest that is not the writer's own.
+    letters: np.ndarray
+
+    @classmethod
+    def usual(cls, places: np.ndarray) -> "Traits":
+        """Of pages of which only the places are known."""
+        return cls(places, *(np.full(len(places), value, np.float32) for value in (USUAL_RELIABILITY, 0, 200)))
+
+    def take(self, rows: slice | np.ndarray | list[int] | tuple) -> "Traits":
+        return Traits(*(column[rows] for column in self))
+
+    def as_rows(self) -> "Traits":
+        """Against other samples' traits, these then give a matrix."""
+        return self.take((slice(None), None))
+
+
+def spearman_brown(agreement: np.ndarray) -> np.ndarray:
+    """The reliability of a whole sample, from the cosine of its two halves.
+
+    >>> spearman_brown(np.array([1 / 3, 1])).tolist()
+    [0.5, 1.0]
+    """
+    agreement = np.maximum(agreement, LEAST_AGREEMENT)
+    return 2 * agreement / (1 + agreement)
+
+
+def bridge(places: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Factors for the scores of pages at `places` with pages at `others`: the further apart, the larger.
+
+    Two pages in different scripts score low whoever wrote them, and would rank behind strangers in the
+    same script.
+
+    >>> bridge(np.array([0]), np.array([0, 0.5, 9])).tolist()
+    [1.0, 1.25, 1.7]
+    """
+    return 1 + np.minimum((places - others) ** 2, WIDEST_BRIDGE)
+
+
+def corrected_cosines(cosines: np.ndarray, first: Traits, second: Traits) -> np.ndarray:
+    """What the cosines would be without sampling noise: about 1 for one hand at one sitting, on any length."""
+    return cosines * first.reliability**-0.5 * second.reliability**-0.5
+
+
+def strict_scores(cosines: np.ndarray, first: Traits, second: Traits) -> np.ndarray:
+    """Corrected and bridged. Pages are ranked by these."""
+    return corrected_cosines(cosines, first, second) * bridge(first.places, second.places)
+
+
+def evidence_scores(cosines: np.ndarray, first: Traits, second: Traits) -> np.ndarray:
+    """The strict scores, less what strangers whose writing is as common would score."""
+    common = np.sqrt(first.commonness) * np.sqrt(second.commonness)
+    return np.minimum(strict_scores(cosines, first, second), HIGHEST_SCORE) - common
+
+
+@dataclass(frozen=True)
+class EvidenceModel:
+    """The parameters that turn scores into likelihood ratios.
+
+    The defaults were fitted on the development sets, for models that have no labelled writers of their own.
+
+    Attributes
+    ----------
+    own_signal : float
+        How much of a whitened vector's power, without noise, a writer can account for. The rest is in excess.
+    common_share : float
+        How much of that excess strangers share. The remainder comes from a writer who is unusual.
+    threshold : float
+        The score that speaks neither for one writer nor for two.
+    slope : float
+        log₁₀ of the ratio for each unit of score, between long samples.
+    half_letters : float
+        The amount of writing at which a sample halves that slope.
+    """
+
+    own_signal: float = 0.41
+    common_share: float = 0.6
+    threshold: float = 0.42
+    slope: float = 5.9
+    half_letters: float = 3
+
+    def commonness(self, signal: np.ndarray) -> np.ndarray:
+        return self.common_share * np.maximum(1 - self.own_signal / np.maximum(signal, 1e-9), 0)
+
+    def log_ratios(self, cosines: np.ndarray, first: Traits, second: Traits) -> np.ndarray:
+        """log₁₀ of how much likelier each cosine is for one writer than for two."""
+        return self.weigh(evidence_scores(cosines, first, second), first.letters, second.letters)
+
+    def weigh(self, scores: np.ndarray, letters: np.ndarray, other_letters: np.ndarray) -> np.ndarray:
+        trust, other_trust = (amount / (amount + self.half_letters) for amount in (letters, other_letters))
+        return self.slope * (scores - self.threshold) * trust * other_trust
+
+    def narrowed(self, commonness: float) -> "EvidenceModel":
+        """For vectors that all have this much in common, as without centring. Scores then span only the rest."""
+        rest = 1 - commonness
+        return replace(self, common_share=1, threshold=self.threshold * rest, slope=self.slope / rest)
