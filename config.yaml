@@ -17,6 +17,10 @@ prepare:
   unet_weights: null
   # Resize every page by this factor first.
   scale: 1.0
+  # What counts of an ALTO or PAGE file: its lines where it has any, its whole text regions, or nothing (ignore).
+  layout: lines
+  # Keep only handwriting, turn it upright, and skip a page without any.
+  handwriting: true
   # Erase borders, rules, grids, pictures and dust.
   clean: true
   # Turn the lines of writing level. Slant is kept.

@@ -28,6 +28,10 @@ class Preparation(Section):
     """A file from `train unet`. null: the weights that ship with the package."""
     scale: Annotated[float, Field(ge=0.05, le=4)] = 1
     """Resize every page by this factor first."""
+    layout: Literal["lines", "regions", "ignore"] = "lines"
+    """What counts of an ALTO or PAGE file: its lines where it has any, its whole text regions, or nothing (ignore)."""
+    handwriting: bool = True
+    """Keep only handwriting, turn it upright, and skip a page without any."""
     clean: bool = True
     """Erase borders, rules, grids, pictures and dust."""
     straighten: bool = True

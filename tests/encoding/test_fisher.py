@@ -45,7 +45,9 @@ def test_agrees_with_cyvlfeat(descriptors, pca):
 
 @pytest.mark.parametrize("normalization", ["root", "intra"])
 def test_halves_equal_encoding_each_part_alone(descriptors, normalization):
-    codebook, halves = fit_codebook(descriptors, gaussians=8, pca=16), np.arange(len(descriptors)) % 3 - 1
+    # Fitted on another page, or the gradients would be rounding noise.
+    codebook = fit_codebook(usual_surf(write_page(1, 0)).descriptors, gaussians=8, pca=16)
+    halves = np.arange(len(descriptors)) % 3 - 1
     alone = [
         codebook.encode(part, normalization) for part in (descriptors, *(descriptors[halves == n] for n in (0, 1)))
     ]

@@ -113,3 +113,14 @@ def test_a_command_replaces_its_earlier_output(command, released, cli, monkeypat
 def test_its_distances_score_as_they_did(released):
     evaluation = wf.evaluate(released / "benchmark/distances.csv", released / "benchmark/labels.csv")
     assert evaluation.table.final.scores == json.loads((released / "benchmark/results.json").read_text())["final"]
+
+
+def test_refit_gives_the_collection_the_handwriting_step(released, cli):
+    def advised(*command):
+        outcome = cli(*command, "--collection", released / "collection")
+        return "`collection refit` leaves those out" in outcome.out + outcome.err
+
+    assert advised("collection", "info") and advised("search", released / "scans/w0/0.png", "--jobs=1")
+    assert not advised("collection", "refit", "--jobs=1") and not advised("collection", "info")
+    with wf.Collection(released / "collection").store.reading() as held:
+        assert held.model().model.settings.prepare == wf.load_settings().prepare

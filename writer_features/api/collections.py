@@ -56,7 +56,7 @@ class Opened(NamedTuple):
 def open_collection(store: Store, options: Options) -> Opened:
     """With vectors that are up to date, and under options that leave them comparable."""
     with store.reading() as held:
-        stored = held.model(options.get("sources") or ())
+        stored, is_old = held.model(options.get("sources") or ()), held.predates_handwriting_step()
     model, run = start_with_model(stored.model, options)
     if (model.weights, model.settings.fusion.bridge) != (stored.model.weights, stored.model.settings.fusion.bridge):
         raise SettingsError(
@@ -67,6 +67,8 @@ def open_collection(store: Store, options: Options) -> Opened:
     kept = replace(model, settings=model.settings.model_copy(update={"collection": stored.model.settings.collection}))
     if fitting.bring_up_to_date(store, stored._replace(model=kept), run):
         return open_collection(store, options)._replace(run=run)
+    if is_old:
+        run.note(fitting.REFIT_ADVICE)
     return Opened(store, model, stored.number, run)
 
 
@@ -279,7 +281,8 @@ class Collection:
             # The old model is read only for its settings, so a collection outlives a source that is gone.
             inherits = model is None and origin != "built-in" and not options.get("pipeline")
             if inherits:
-                options["pipeline"] = held.model(options.get("sources") or ()).model.settings
+                settings = held.model(options.get("sources") or ()).model.settings
+                options["pipeline"] = fitting.with_new_steps(settings) if held.predates_handwriting_step() else settings
         if not samples:
             raise CollectionError(f"{self.store.folder} has no pages.")
         if model is None:

@@ -231,6 +231,7 @@ def _show_summary(summary: "Summary", json: bool) -> None:
 def _summary_lines(summary: "Summary") -> list[str]:
     model = summary.model + f", from {summary.fitted_on:,} pages" * bool(summary.fitted_on)
     advice = ["The collection has outgrown its model. Run `writer-features collection refit`."] * summary.outgrown
+    advice += filter(None, [summary.advice])
     kept = listed_lines("Kept, but not searched", [f"{name}: {reason}" for name, reason in summary.skipped.items()])
     kept += listed_lines("Kept, though they hold one image", [" = ".join(names) for names in summary.duplicates])
     return [*kept, f"Pages: {summary.pages:,}. Named writers: {summary.writers:,}. Model: {model}.", *advice]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from rich.console import Console, RenderableType
@@ -24,7 +25,10 @@ def show_json(data: object) -> None:
 
 def skipped_lines(skipped: Mapping[str, str]) -> Sequence[str]:
     heading = [f"Skipped {len(skipped)} {'page' if len(skipped) == 1 else 'pages'}:"] if skipped else []
-    return heading + [f"  {name}: {reason}" for name, reason in skipped.items()]
+    common = [
+        f"  In all, {count:,} times: {reason}" for reason, count in Counter(skipped.values()).items() if count > 1
+    ]
+    return heading + [f"  {name}: {reason}" for name, reason in skipped.items()] + common
 
 
 def listed_lines(heading: str, entries: Sequence[str], *, most: int | None = None) -> list[str]:

@@ -25,6 +25,11 @@ BATCH = 64  # Pages for each job in one transaction.
 MOST_TO_FIT = 2000
 FEWEST_TO_FIT, FEWEST_HANDS = 40, 8  # Pages, and the hands that they seem to be by.
 CENTRING_ROUNDS = 2  # In an unknown kind of writing, the first finds too few hands.
+FIRST_SOURCES = "kas", "surf", "cgd", "window"  # The default ones of the first release.
+REFIT_ADVICE = (
+    "This collection's model is from release 0.1.0, and takes print, stamps and pictures for handwriting. "
+    "`collection refit` leaves those out, and gives surer verdicts."
+)
 
 
 def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tuple[Model, str]:
@@ -33,7 +38,10 @@ def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tup
     Labels are not used, or every search would repeat them, right or wrong.
     """
     built_in = Model.load(BUILT_IN)
-    usual = not changed_section(load_settings(), settings) and settings.fusion.weights != "tuned"
+    # Either kind of model has its own `whitening.between`.
+    settings = load_settings(settings, {"whitening.between": 0})
+    default = load_settings(overrides={"whitening.between": 0})
+    usual = not changed_section(default, settings) and settings.fusion.weights != "tuned"
     if usual:
         built_in = adjust(built_in, settings.model_copy(update={"whitening": built_in.settings.whitening}))
     some, centred = samples[:: len(samples) // (MOST_TO_FIT + 1) + 1], None
@@ -50,7 +58,16 @@ def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tup
         return centred, "fitted"
     # Whitening between these very pages would hide which share a hand.
     unlabelled = [replace(sample, writer=None) for sample in some]
-    return fit_model(unlabelled, load_settings(settings, {"whitening.between": 0}), run), "fitted"
+    return fit_model(unlabelled, settings, run), "fitted"
+
+
+def with_new_steps(settings: Settings) -> Settings:
+    """Those of a model from the first release, with what the default pipeline has gained since."""
+    default, gained = load_settings(), dict[str, object]()
+    if settings.sources == FIRST_SOURCES:
+        gained["sources"] = default.sources
+    gained |= {f"prepare.{name}": getattr(default.prepare, name) for name in ("layout", "handwriting")}
+    return load_settings(settings, gained | {"codebook.normalization": default.codebook.normalization})
 
 
 def centre_on_hands(model: Model, encoded: Encoded) -> Model | None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from writer_features.errors import CollectionError
 from writer_features.model.model import Model
+from writer_features.model.storage import predates_handwriting_step
 from writer_features.pages.sample import Page, Sample
 from writer_features.retrieval.evidence import Traits
 from writer_features.retrieval.fusion import Gallery
@@ -65,6 +66,9 @@ class Snapshot:
         number, origin, file, revisions = self._row("SELECT id, origin, file, revisions FROM model")
         model = Model.read(io.BytesIO(file), f"The model of {self.folder}", sources)
         return StoredModel(model, number, origin, json.loads(revisions))
+
+    def predates_handwriting_step(self) -> bool:
+        return predates_handwriting_step(io.BytesIO(self._row("SELECT file FROM model")[0]))
 
     def model_number(self) -> int:
         return self._row("SELECT id FROM model")[0]

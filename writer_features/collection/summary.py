@@ -25,6 +25,8 @@ class Summary:
         Pages that keep their record but cannot be searched, each with the reason.
     duplicates : list of list of str
         The names of pages that hold one image.
+    advice : str or None
+        What `refit` would gain, if an earlier release made the model.
     """
 
     pages: int
@@ -34,6 +36,7 @@ class Summary:
     outgrown: bool
     skipped: dict[str, str]
     duplicates: list[list[str]]
+    advice: str | None
 
 
 def summarize_store(store: Store) -> Summary:
@@ -42,4 +45,5 @@ def summarize_store(store: Store) -> Summary:
         outgrown = (
             origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, fitting.FEWEST_TO_FIT)
         )
-        return Summary(pages, writers, origin, fitted_on, outgrown, held.skipped(), held.duplicates())
+        advice = fitting.REFIT_ADVICE if held.predates_handwriting_step() else None
+        return Summary(pages, writers, origin, fitted_on, outgrown, held.skipped(), held.duplicates(), advice)

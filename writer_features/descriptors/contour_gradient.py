@@ -42,10 +42,17 @@ def stroke_width(contours: Contours) -> float:
     return 2 * float(thickness.sum()) / max(len(contours.points), 1) + 1
 
 
+@kernel(fastmath=True)
 def root_normalize(histograms: np.ndarray) -> np.ndarray:
     """In place, so that dot products of rows are Hellinger kernels."""
-    histograms /= np.maximum(histograms.sum(axis=1, keepdims=True), 1e-12)
-    return np.sqrt(histograms, out=histograms)
+    for row in range(len(histograms)):
+        total = np.float32(0)
+        for entry in range(histograms.shape[1]):
+            total += histograms[row, entry]
+        unit = np.float32(1) / max(total, np.float32(1e-12))
+        for entry in range(histograms.shape[1]):
+            histograms[row, entry] = np.sqrt(histograms[row, entry] * unit)
+    return histograms
 
 
 @kernel()

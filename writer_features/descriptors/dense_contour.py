@@ -1,6 +1,5 @@
 """The contour gradient histogram in a fixed window at regular steps along the outlines: no cuts needed."""
 
-import cv2
 import numpy as np
 
 from writer_features.compilation import kernel
@@ -9,6 +8,7 @@ from writer_features.descriptors.contours import Contours
 from writer_features.descriptors.features import LocalFeatures
 
 FINE = 3  # Votes are collected on a lattice this many times finer than a window's cells.
+RING = 16  # Rows of that lattice that are held at once. A power of two, and a window spans 14.
 MOST_WINDOWS = 20_000  # On a page. The step grows to keep to this.
 
 
@@ -26,36 +26,62 @@ def dense_contour_gradients(contours: Contours, *, window: float, step: int) -> 
 
 
 def describe_windows(points: np.ndarray, directions: np.ndarray, centres: np.ndarray, window: float) -> np.ndarray:
-    """The votes are counted once for the whole page and smoothed, so a descriptor is just 16 look-ups.
+    """The votes are counted once for the whole page on a fine lattice, from which each window gathers its cells.
 
     `centres` are some of the `points`, of which none is negative.
     """
     reach, scale = FINE * GRID // 2 + 1, np.float32(FINE * GRID / window)
-    on_lattice = points * scale + np.float32(reach)
-    width, height = (int(on_lattice[:, axis].max(initial=0)) + reach + 1 for axis in (0, 1))
-    votes = _vote(on_lattice, directions, np.zeros((height, width, BINS), np.float32))
-    tent = FINE - np.abs(np.arange(1 - FINE, FINE, dtype=np.float32))
-    return root_normalize(_look_up(cv2.sepFilter2D(votes, -1, tent, tent), centres * scale + np.float32(reach)))
+    to_first_cell = np.float32(0.5 - FINE * (GRID - 1) / 2)
+    voters = (points * scale + np.float32(reach) + np.float32(0.5)).astype(np.int32)
+    corners = (centres * scale + np.float32(reach) + to_first_cell).astype(np.int32)
+    width, height = (int(voters[:, axis].max(initial=0)) + reach + 1 for axis in (0, 1))
+    return root_normalize(_sweep(voters, directions * np.float32(BINS), corners, width, height))
 
 
 @kernel(fastmath=True)
-def _vote(points: np.ndarray, directions: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    for point in range(len(points)):
-        column, row, turn = int(points[point, 0] + 0.5), int(points[point, 1] + 0.5), directions[point] * BINS
-        bin_ = int(turn)
-        votes[row, column, bin_ % BINS] += bin_ + 1 - turn
-        votes[row, column, (bin_ + 1) % BINS] += turn - bin_
-    return votes
+def _sweep(voters: np.ndarray, bins: np.ndarray, corners: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Down the lattice, holding only the last few rows, which stay in the processor's cache.
+
+    A tent, as wide as two cells of a window, spreads each vote along its row, and then sums the rows.
+    """
+    votes, histograms = np.empty((RING, width * BINS), np.float32), np.empty((len(corners), LENGTH), np.float32)
+    first_voter, next_voter = _chain_by_row(voters[:, 1], height)
+    first_window, next_window = _chain_by_row(corners[:, 1] + (FINE * GRID - 1), height)
+    for row in range(height):
+        line, voter, window = votes[row % RING], first_voter[row], first_window[row]
+        line[:] = 0
+        while voter >= 0:
+            lower = int(bins[voter])
+            upper = np.float32(bins[voter] - lower)
+            for offset in range(1 - FINE, FINE):
+                cell, weight = (voters[voter, 0] + offset) * BINS, np.float32(FINE - abs(offset))
+                line[np.uint64(cell + lower % BINS)] += weight - weight * upper
+                line[np.uint64(cell + (lower + 1) % BINS)] += weight * upper
+            voter = next_voter[voter]
+        while window >= 0:
+            _gather(votes, corners[window, 0], corners[window, 1], histograms[window])
+            window = next_window[window]
+    return histograms
 
 
-@kernel(fastmath=True)
-def _look_up(cells: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    histograms = np.empty((len(centres), GRID, GRID, BINS), np.float32)
-    to_first_cell = 0.5 - FINE * (GRID - 1) / 2
-    for index in range(len(centres)):
-        left, top = int(centres[index, 0] + to_first_cell), int(centres[index, 1] + to_first_cell)
-        for i in range(GRID):
-            for j in range(GRID):
-                for bin_ in range(BINS):
-                    histograms[index, i, j, bin_] = cells[np.uint64(top + FINE * i), np.uint64(left + FINE * j), bin_]
-    return histograms.reshape(len(centres), LENGTH)
+@kernel(fastmath=True, inline="always")
+def _gather(votes: np.ndarray, left: int, top: int, histogram: np.ndarray) -> None:
+    for i in range(GRID):
+        for j in range(GRID):
+            for bin_ in range(BINS):
+                total, column = np.float32(0), np.uint64((left + FINE * j) * BINS + bin_)
+                for offset in range(1 - FINE, FINE):
+                    total += (
+                        np.float32(FINE - abs(offset))
+                        * votes[np.uint64((top + FINE * i + offset) & (RING - 1)), column]
+                    )
+                histogram[(i * GRID + j) * BINS + bin_] = total
+
+
+@kernel()
+def _chain_by_row(rows: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Linked lists: the first item of each row, and each item's next. −1 ends them."""
+    firsts, following = np.full(height, -1, np.int32), np.empty(len(rows), np.int32)
+    for item in range(len(rows)):
+        following[item], firsts[rows[item]] = firsts[rows[item]], item
+    return firsts, following

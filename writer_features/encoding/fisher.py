@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.special import softmax
 
 from writer_features.encoding.gmm import Mixture, Moments, fit_mixture
 from writer_features.errors import MissingDependencyError
@@ -102,9 +103,7 @@ class Codebook:
         The statistics add up, so the halves cost no second pass.
         """
         projected = _project(descriptors, self.centre, self.axes)
-        first, second, rest = (
-            self.mixture.moments(projected.T.compress(halves == part, axis=1).T) for part in (0, 1, -1)
-        )
+        first, second, rest = self.mixture.moments_by_part(projected, halves.astype(np.int64) % 3, 3)
         gradients = _vlfeat_gradients(projected, self.mixture) if backend == "cyvlfeat" else None
         whole = self._vector(first + second + rest, normalization, gradients)
         return np.stack([whole, self._vector(first, normalization), self._vector(second, normalization)])
@@ -132,8 +131,8 @@ class Codebook:
         linear, square = shift / np.sqrt(mixture.variances), spread / (np.sqrt(2) * mixture.variances)
         constant = (square * (mixture.means**2 - mixture.variances) - linear * mixture.means).sum(axis=1)
         by_power = np.column_stack([constant, linear - 2 * square * mixture.means, square]).astype(np.float32)
-        blocks = mixture.assign(projected)
-        return np.concatenate([(by_power @ powers * posteriors).sum(axis=0) for powers, posteriors, _ in blocks])
+        blocks = mixture.log_densities(projected)
+        return np.concatenate([np.vecdot(powers @ by_power.T, softmax(logs, axis=1)) for _, powers, logs in blocks])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {"centre": self.centre, "axes": self.axes, **asdict(self.mixture)}
@@ -157,6 +156,6 @@ def fit_codebook(sample: np.ndarray, *, gaussians: int = 64, pca: int | None = N
 def _project(descriptors: np.ndarray, centre: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
     if axes is None:
         return descriptors - centre
-    projected = axes @ descriptors.T
-    projected -= (axes @ centre)[:, None]
-    return projected.T
+    projected = descriptors @ axes.T
+    projected -= axes @ centre
+    return projected

@@ -1,6 +1,6 @@
 """Gaussian mixtures with diagonal covariances.
 
-Fitting and Fisher encoding need the same sums, and both get them from two float32 matrix products.
+Fitting and Fisher encoding need the same sums, and both get them from one matrix product and one pass over it.
 """
 
 from collections.abc import Iterator
@@ -9,7 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-BLOCK = 1024  # Descriptors at a time, so that their posteriors stay in the processor's cache.
+from writer_features.compilation import kernel
+
+NEGLIGIBLE = -14  # The log of a posterior that is taken as 0. Most are, and then cost nothing.
+BLOCK = 1024  # Descriptors at a time, so that their densities stay in the processor's cache.
 VARIANCE_FLOOR = 1e-2  # Of the data's mean variance.
 
 
@@ -39,30 +42,57 @@ class Mixture:
         constant = np.log(self.weights) - spread.sum(axis=1) / 2
         return np.column_stack([constant, self.means / self.variances, -0.5 / self.variances]).astype(np.float32)
 
-    def assign(self, descriptors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-        """For each block of (n, d) descriptors: [1, x, x²] and the posteriors by column, and the log likelihood."""
-        length = descriptors.shape[1]
+    def log_densities(self, descriptors: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For each block of (n, d) descriptors: its rows, their [1, x, x²], and their k weighted log densities."""
         for start in range(0, len(descriptors), BLOCK):
-            block = descriptors[start : start + BLOCK].T
-            powers = np.empty((1 + 2 * length, block.shape[1]), np.float32)
-            powers[0], powers[1 : 1 + length] = 1, block
-            np.square(powers[1 : 1 + length], out=powers[1 + length :])
-            posteriors = self._coefficients @ powers
-            peak = posteriors.max(axis=0)
-            posteriors -= peak
-            # The bound keeps out denormal numbers, which would slow the products tenfold.
-            np.exp(np.maximum(posteriors, -40, out=posteriors), out=posteriors)
-            evidence = posteriors.sum(axis=0)
-            posteriors /= evidence
-            yield powers, posteriors, float((peak + np.log(evidence)).sum())
+            powers = _powers(np.ascontiguousarray(descriptors[start : start + BLOCK], np.float32))
+            yield slice(start, start + BLOCK), powers, powers @ self._coefficients.T
 
     def moments(self, descriptors: np.ndarray) -> Moments:
-        totals, log_likelihood = np.zeros(self._coefficients.shape), 0.0
-        for powers, posteriors, block_likelihood in self.assign(descriptors):
-            totals += posteriors @ powers.T
-            log_likelihood += block_likelihood
-        sums, squares = np.hsplit(totals[:, 1:], 2)
-        return Moments(totals[:, 0], sums, squares, log_likelihood)
+        return self.moments_by_part(descriptors, np.zeros(len(descriptors), np.int64), 1)[0]
+
+    def moments_by_part(self, descriptors: np.ndarray, parts: np.ndarray, count: int) -> list[Moments]:
+        """Of the descriptors whose `parts` is 0, 1, and so on up to `count` − 1."""
+        totals, log_likelihoods = np.zeros((count, *self._coefficients.shape)), np.zeros(count)
+        for rows, powers, densities in self.log_densities(descriptors):
+            _accumulate(powers, densities, parts[rows], block := np.zeros(totals.shape, np.float32), log_likelihoods)
+            totals += block
+        sums, squares = np.split(totals[..., 1:], 2, axis=2)
+        return list(map(Moments, totals[..., 0], sums, squares, log_likelihoods.tolist()))
+
+
+@kernel(fastmath=True, nogil=True)
+def _powers(descriptors: np.ndarray) -> np.ndarray:
+    count, length = descriptors.shape
+    powers = np.ones((count, 1 + 2 * length), np.float32)
+    for row in range(count):
+        plain, squared = powers[row, 1:], powers[row, 1 + length :]
+        for axis in range(length):
+            plain[axis], squared[axis] = descriptors[row, axis], descriptors[row, axis] ** 2
+    return powers
+
+
+@kernel(fastmath=True, nogil=True)
+def _accumulate(
+    powers: np.ndarray, densities: np.ndarray, parts: np.ndarray, totals: np.ndarray, log_likelihoods: np.ndarray
+) -> None:
+    near, posteriors = np.empty(densities.shape[1] + 1, np.uint32), np.empty(densities.shape[1], np.float32)
+    for row in range(len(powers)):
+        peak = densities[row, 0]
+        for gaussian in range(densities.shape[1]):
+            peak = densities[row, gaussian] if densities[row, gaussian] > peak else peak
+        count, evidence = np.uint32(0), np.float32(0)
+        for gaussian in range(densities.shape[1]):  # Without a branch, which would be mispredicted.
+            near[count] = gaussian
+            count += np.uint32(densities[row, gaussian] - peak > np.float32(NEGLIGIBLE))
+        for place in range(count):
+            posteriors[place] = np.exp(densities[row, near[place]] - peak)
+            evidence += posteriors[place]
+        log_likelihoods[parts[row]] += peak + np.log(evidence)
+        for place in range(count):
+            total, posterior = totals[parts[row], near[place]], posteriors[place] / evidence
+            for power in range(powers.shape[1]):
+                total[power] += posterior * powers[row, power]
 
 
 def fit_mixture(
@@ -80,9 +110,9 @@ def fit_mixture(
     few = sample[np.random.default_rng(seed).permutation(len(sample))[: 100 * gaussians]]
     means = kmeans_plusplus(few, gaussians, random_state=seed)[0].astype(np.float64)
     mixture = Mixture(np.full(gaussians, 1 / gaussians), means, np.full(means.shape, variance / 4))
-    by_column, previous = np.asfortranarray(sample), -np.inf
+    previous = -np.inf
     for _ in range(rounds):
-        moments = mixture.moments(by_column)
+        moments = mixture.moments(sample)
         counts = moments.counts[:, None] + 1e-6
         means = moments.sums / counts
         variances = np.maximum(moments.squares / counts - means**2, VARIANCE_FLOOR * variance)

@@ -17,6 +17,7 @@ KINDS = ("pages", "samples", "codebooks", "vectors")
 # All that fills the cache.
 CODE = (
     *(f"{package}/*.*" for package in ("pages", "descriptors", "deep", "sources")),
+    "pages/weights/*.npz",
     *(f"model/{name}.py" for name in ("preparation", "extraction", "encode", "codebooks")),
     *("encoding/gmm.py", "encoding/fisher.py", "retrieval/duplicates.py"),
 )

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,7 +28,7 @@ def extract(
     work: Callable[[dict[Sample, Ink]], Sequence[Output]], settings: Settings, samples: Sequence[Sample]
 ) -> list[Output | PageError]:
     """`work` on the ink of the samples. Each page is decoded once, and a bad sample fails alone."""
-    decode = cache(DecodedPage)
+    decode = cache(partial(DecodedPage, layout=settings.prepare.layout))
     outcomes: dict = {
         sample: attempt(lambda own: preparation.prepare(own, settings, decode(own.page)), sample) for sample in samples
     }

@@ -25,6 +25,7 @@ from writer_features.sources.protocol import Source
 log = logging.getLogger(__name__)
 
 FORMAT = 2
+FIRST_RELEASE = "0.1.0"
 UNCENTRED_COMMONNESS = 0.0
 DESCRIBED = "weights", "writers", "networks", "revisions", "skipped", "population", "version"  # Stored as JSON.
 STORED_SETTINGS = "sources", "seed", "protocol", "prepare", "codebook", "whitening", "fusion", "collection"
@@ -65,13 +66,21 @@ def read_fields(file: BinaryIO, name: str, sources: Sequence[Source]) -> dict[st
         raise ModelError(f"{name} is damaged, or is no model from `writer-features fit`.") from error
 
 
+def predates_handwriting_step(file: BinaryIO) -> bool:
+    """Whether the first release fitted the model, with a pipeline that cleans pages, and today would have that step."""
+    with np.lib.npyio.NpzFile(file) as stored:
+        about = json.loads(stored["about"].item())
+    return about.get("version", FIRST_RELEASE) == FIRST_RELEASE and about["settings"]["prepare"]["clean"]
+
+
 def _migrate(about: dict[str, Any]) -> None:
     """From format 1. It was written by the first revision of everything, and has no evidence parameters."""
     settings = about["settings"]
     settings["codebook"]["normalization"] = "root"
+    settings["prepare"] |= {"layout": "regions", "handwriting": False}
     evidence = EvidenceModel() if settings["whitening"]["enabled"] else EvidenceModel().narrowed(UNCENTRED_COMMONNESS)
     about.update(
-        version="0.1.0",
+        version=FIRST_RELEASE,
         revisions=dict.fromkeys(("prepare", "codebook", *settings["sources"]), 1),
         evidence=vars(evidence),
     )

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 LEAST_CONTRAST = 16  # Grey levels. What is fainter is the grain of the paper.
+PLAINLY_PAPER = 0.88  # With this share of pure white, no room is left for a dark ground.
 BAND = 512  # Rows.
 
 
@@ -132,5 +133,7 @@ def has_light_writing(grey: np.ndarray) -> bool:
     """
     step = max(1, round((grey.size / 80_000) ** 0.5))
     thinned = np.ascontiguousarray(grey[::step, ::step])
+    if np.count_nonzero(thinned == 255) > PLAINLY_PAPER * thinned.size:
+        return False
     strokes = cv2.subtract(thinned, cv2.medianBlur(thinned, 15), dtype=cv2.CV_32F).clip(-25, 25)
     return float(np.vdot(strokes, np.abs(strokes))) > 0

@@ -24,9 +24,8 @@ def remove_solids(ink: np.ndarray) -> np.ndarray:
     return ink & ~cv2.dilate(cores, np.ones((side + 8, side + 8), np.uint8)) if cv2.countNonZero(cores) else ink
 
 
-def remove_strays(ink: np.ndarray) -> tuple[np.ndarray, Contours]:
+def remove_strays(ink: np.ndarray, contours: Contours) -> tuple[np.ndarray, Contours]:
     """The ink without pieces that are far too large, too thin or too alone to be writing, and its outlines."""
-    contours = trace(ink)
     outer = np.flatnonzero(contours.outer)
     if not len(outer):
         return ink, contours

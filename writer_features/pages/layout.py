@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +33,7 @@ Size = tuple[float, float]
 class Zone(NamedTuple):
     polygon: np.ndarray  # (corners, 2) x and y
     turn: float = 0  # Degrees clockwise that make its writing upright.
+    lines: Sequence[np.ndarray] = ()  # Their polygons.
 
 
 @dataclass(frozen=True)
@@ -126,14 +127,14 @@ def _find_zones(
     if is_hand and (_name(element) in TEXT_ELEMENTS or (own[0] and _name(element) == "GraphicRegion")):
         parts = [part for part in element.iter() if _name(part) in TEXT_ELEMENTS]
         if False not in map(handwritten, parts) and (polygon := outline(element)) is not None and len(polygon) >= 3:
-            yield Zone(polygon, degrees)
+            yield Zone(polygon, degrees, _lines(element, outline))
             return
     for child in element:
         yield from _find_zones(child, outline, handwritten, turn, (bool(is_hand), degrees))
 
 
 def _lines(root: Element, outline: Callable[[Element], np.ndarray | None]) -> list[np.ndarray]:
-    polygons = (outline(line) for line in root.iterfind(".//{*}TextLine"))
+    polygons = (outline(line) for line in root.iter() if _name(line) == "TextLine")
     return [polygon for polygon in polygons if polygon is not None and len(polygon) >= 3]
 
 

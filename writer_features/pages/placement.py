@@ -1,6 +1,6 @@
 """Lay the polygons of an XML file over an image, which may since have been resized, stretched or turned."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -12,6 +12,7 @@ from writer_features.pages.reading import Storage
 
 Mapping = Callable[[np.ndarray], np.ndarray]  # Of (n, 2) points.
 QUARTER_TURNS = {6: -90, 8: 90}  # Degrees clockwise that undo an EXIF orientation.
+NEAR_LINE, REACH, THINNEST_LINE = 128, 0.6, 6  # A grey level; in heights of a line; in pixels.
 
 
 def place_layout(layout: Layout, grey: np.ndarray, storage: Storage) -> Layout | None:
@@ -28,7 +29,7 @@ def place_layout(layout: Layout, grey: np.ndarray, storage: Storage) -> Layout |
         if storage.orientation in QUARTER_TURNS and _run_across(layout.lines):
             # The lines were drawn on the stored pixels, so those are upright and the EXIF tag is wrong.
             turn = QUARTER_TURNS[storage.orientation]
-            stored = replace(stored, zones=[Zone(zone.polygon, zone.turn + turn) for zone in stored.zones])
+            stored = replace(stored, zones=[zone._replace(turn=zone.turn + turn) for zone in stored.zones])
         readings.append(stored)
         if storage.transposed:
             # Editors in a browser show the upright image, but give the stored size. Some scale by the width.
@@ -46,8 +47,26 @@ def fill_polygons(polygons: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.
     """uint8, 255 inside any of them."""
     mask = np.zeros(shape[:2], np.uint8)
     for polygon in polygons:  # One by one: drawn together, overlaps would cancel.
-        cv2.fillPoly(mask, [polygon.clip(-(10**6), 10**6).round().astype(np.int32)], 255)
+        cv2.fillPoly(mask, [_corners(polygon)], 255)
     return mask
+
+
+def fill_lines(zones: Sequence[Zone], shape: tuple[int, ...]) -> np.ndarray:
+    """uint8: 255 inside the lines, and `NEAR_LINE` as far as their ascenders may reach. A zone without lines is one."""
+    inside, near = [], np.zeros(shape[:2], np.uint8)
+    for zone in zones:
+        corners = [_corners(line) for line in zone.lines]
+        heights = [2 * cv2.contourArea(line) / max(cv2.arcLength(line, True), 1) for line in corners]
+        if not heights or np.median(heights) < THINNEST_LINE:  # Those are mere baselines.
+            inside.append(zone.polygon)
+        else:
+            inside += zone.lines
+            cv2.polylines(near, corners, True, NEAR_LINE, int(min(2 * REACH * np.median(heights), 1000)))
+    return near | fill_polygons(inside, shape)
+
+
+def _corners(polygon: np.ndarray) -> np.ndarray:
+    return polygon.clip(-(10**6), 10**6).round().astype(np.int32)
 
 
 def _page_size(layout: Layout, grey: np.ndarray, storage: Storage) -> Size:
@@ -71,7 +90,7 @@ def _same_proportions(size: Iterable[float], other: Iterable[float]) -> bool:
 
 
 def _mapped(layout: Layout, mapping: Mapping) -> Layout:
-    zones = [Zone(mapping(zone.polygon), zone.turn) for zone in layout.zones]
+    zones = [Zone(mapping(zone.polygon), zone.turn, list(map(mapping, zone.lines))) for zone in layout.zones]
     return Layout(zones, None, [mapping(line) for line in layout.lines])
 
 

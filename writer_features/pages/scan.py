@@ -12,7 +12,7 @@ from writer_features.errors import PageError
 from writer_features.pages.binarize import has_light_writing, otsu
 from writer_features.pages.forms import handwriting_box
 from writer_features.pages.layout import Layout, read_layout
-from writer_features.pages.placement import fill_polygons, place_layout
+from writer_features.pages.placement import NEAR_LINE, fill_lines, fill_polygons, place_layout
 from writer_features.pages.reading import decode
 from writer_features.pages.sample import Box, Half, Page, Region, Sample
 from writer_features.retrieval.duplicates import SIDE
@@ -20,6 +20,7 @@ from writer_features.retrieval.duplicates import SIDE
 Window = tuple[slice, slice]  # Rows and columns.
 Step = Callable[[np.ndarray], np.ndarray]
 SMALLEST_SIDE = 16
+IN_LINE = 0.3  # The share of a piece of ink that must lie inside the lines.
 SKEW = 10  # Degrees off a quarter turn that are left to the measurement of the writing's skew.
 
 
@@ -29,7 +30,7 @@ class Scan:
 
     page: Page
     grey: np.ndarray
-    text: np.ndarray | None = None  # uint8, 255 inside the text regions, if there are any.
+    text: np.ndarray | None = None  # uint8, 255 inside the text regions or lines, if there are any.
     thumbnail: np.ndarray | None = None  # Of the whole image, for its fingerprint.
     to_image: np.ndarray = field(default_factory=lambda: np.eye(3))  # From these pixels to the whole image's.
     steps: tuple[Step, ...] = ()  # That made `grey` of the whole image.
@@ -63,7 +64,18 @@ class Scan:
         return replace(self, grey=~self.grey, steps=(*self.steps, np.invert)) if has_light_writing(self.grey) else self
 
     def within_text(self, ink: np.ndarray) -> np.ndarray:
-        return ink if self.text is None else ink & self.text
+        """The ink, of any resolution, inside the regions. A stroke that belongs to a line may reach out of it."""
+        if self.text is None:
+            return ink
+        text = cv2.resize(self.text, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        if not (near := text == NEAR_LINE).any():
+            return ink & text
+        count, pieces = cv2.connectedComponents(ink & text)
+        inked = np.flatnonzero(pieces > 0)
+        owners, kept = pieces.take(inked), np.zeros_like(ink)
+        outside = np.bincount(owners, near.take(inked), count) / np.bincount(owners, minlength=count).clip(1)
+        kept.put(inked[outside[owners] <= 1 - IN_LINE], 255)
+        return kept
 
     def colour(self) -> np.ndarray:
         """The same pixels in RGB. Few steps ask for them, so they are decoded on demand."""
@@ -78,9 +90,10 @@ class Scan:
 
 
 class DecodedPage:
-    """A page's pixels, from which any number of its regions can be cut."""
+    """A page's pixels, from which any number of its regions can be cut. `layout` is the setting `prepare.layout`."""
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, layout: str = "regions") -> None:
+        self._layout_use = layout
         grey, self._storage = decode(page.image, page.frame)
         self.whole = Scan(page, grey, thumbnail=_thumbnail(grey))
         self._halves: dict[Region | None, tuple[Window, Window]] = {}
@@ -96,13 +109,13 @@ class DecodedPage:
             return scan.crop(self._halves[region.of][region.number])
         scan = self.whole.crop(window_of(region, self.whole.grey)).dark_on_light()
         with suppress(PageError):  # A box takes the place of the XML's regions, so their faults do not matter.
-            scan = scan.turn(self._layout.turn if self._layout else 0)
+            scan = scan.turn(self.layout.turn if self.layout else 0)
         return scan
 
     @cached_property
-    def _layout(self) -> Layout | None:
+    def layout(self) -> Layout | None:
         page = self.whole.page
-        if (layout := read_layout(page.layout) if page.layout else None) is None:
+        if (layout := read_layout(page.layout) if page.layout and self._layout_use != "ignore" else None) is None:
             return None
         if (placed := place_layout(layout, self.whole.grey, self._storage)) is None and not page.form:
             raise PageError("its XML describes a page of other proportions: was the image cropped or turned since?")
@@ -111,14 +124,19 @@ class DecodedPage:
     @cached_property
     def _handwriting(self) -> Scan:
         """The page's text regions, or the handwritten part of its form, or all of it."""
-        if self._layout is None:
+        if self.layout is None:
             scan = self.whole.dark_on_light()
             return scan.crop(handwriting_box(scan.grey)) if scan.page.form else scan
-        text = fill_polygons((zone.polygon for zone in self._layout.zones), self.whole.grey.shape)
+        zones, shape = self.layout.zones, self.whole.grey.shape
+        text = (
+            fill_lines(zones, shape)
+            if self._layout_use == "lines"
+            else fill_polygons([z.polygon for z in zones], shape)
+        )
         box = Box(*cv2.boundingRect(text))
         if min(box.width, box.height) < SMALLEST_SIDE:
             raise PageError("its text regions lie outside the image")
-        return replace(self.whole, text=text).crop(window_of(box, text)).dark_on_light().turn(self._layout.turn)
+        return replace(self.whole, text=text).crop(window_of(box, text)).dark_on_light().turn(self.layout.turn)
 
 
 def read_image(page: Page, *, colour: bool = False) -> np.ndarray:

@@ -17,19 +17,23 @@ PANEL = 1600, 1600  # At most.
 CAPTION_HEIGHT, GAP = 44, 12
 OUTLINED = 60  # Descriptors whose extent is drawn. More would hide the page.
 BACKGROUND = 226, 230, 234
-DOT, OUTLINE = (215, 40, 30), (20, 110, 220)
+DOT, OUTLINE, DROPPED = (215, 40, 30), (20, 110, 220), (240, 120, 0)
 
 
 def inspection_sheet(sample: Sample, settings: Settings) -> Image.Image:
     steps: dict[str, np.ndarray] = {}
-    page = DecodedPage(sample.page)
+    page = DecodedPage(sample.page, settings.prepare.layout)
     ink, grey = prepare(sample, settings, page, steps), page.whole.grey
     scale = _fitting(grey)
     shown = resize(grey, scale)
     (cosine, _), (sine, _) = ink.to_image[:2, :2]
     geometry = f", turned back {np.degrees(np.arctan2(sine, cosine)):.1f}°, resized {1 / np.hypot(cosine, sine):.2f}×"
     panels = {f"as read, {grey.shape[1]} × {grey.shape[0]} pixels, about {ink.letters:.0f} letters": shown}
-    panels |= {name + geometry * (name == "normalized"): resize(~step, _fitting(step)) for name, step in steps.items()}
+    panels["binarized: kept (black) and dropped (orange)"] = _draw_kept(steps["cleaned"], steps["binarized"])
+    panels |= {
+        name + geometry * (name == "normalized"): resize(~steps[name], _fitting(steps[name]))
+        for name in list(steps)[1:]
+    }
     for name in local_sources(settings):
         (features,) = describe(name, [ink], settings)
         caption = f"{name}: {len(features.sizes):,} descriptors (red), the extent of some (blue)"
@@ -39,6 +43,11 @@ def inspection_sheet(sample: Sample, settings: Settings) -> Image.Image:
 
 def _fitting(image: np.ndarray) -> float:
     return min(PANEL[0] / image.shape[1], PANEL[1] / image.shape[0], 2)
+
+
+def _draw_kept(kept: np.ndarray, binarized: np.ndarray) -> np.ndarray:
+    kept, dropped = (resize(own, _fitting(own))[..., None] / 255 for own in (kept, binarized & ~kept))
+    return (255 * (1 - kept) - dropped * np.subtract(255, DROPPED)).clip(0, 255).astype(np.uint8)
 
 
 def _draw_features(grey: np.ndarray, scale: float, ink: Ink, features: LocalFeatures) -> np.ndarray:

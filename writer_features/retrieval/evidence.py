@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 WIDEST_BRIDGE = 0.7
-LEAST_AGREEMENT = 0.05  # Of two halves. Below it, the estimate is mostly noise.
+LEAST_AGREEMENT = (
+    0.1  # Of two halves. A lower estimate is mostly noise, and would make a short sample match all others.
+)
 HIGHEST_SCORE = 1.3  # One hand scores 1 at best, so more than this says only that a reliability was underrated.
 USUAL_RELIABILITY = 0.4  # That of a paragraph. It stands in where none can be measured.
 
