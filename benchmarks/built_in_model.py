@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from writer_features.model.model import BUILT_IN, Model
 from writer_features.model.nuisance import TrainingSet, learn_whitening, matched_samples, with_augmented_copies
 from writer_features.model.reference import choose_pairs
 from writer_features.model.signal import Signal, fuse_measures, whiten_source
-from writer_features.model.validation import choose_cuts
+from writer_features.model.validation import SIGNAL_MARGIN, choose_cuts
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.calibration import Pairs, fit_evidence
 from writer_features.retrieval.decision import FEWEST_LETTERS
@@ -97,7 +96,7 @@ class Condition(NamedTuple):
     same: np.ndarray
     signal: Signal
     letters: np.ndarray
-    weight: float
+    is_known: bool  # Whether the whitening saw other writers of the kind. There are two such conditions of each.
 
 
 def _conditions(training: TrainingSet, scored: Encoded, model: Model) -> Iterator[Condition]:
@@ -122,26 +121,29 @@ def _conditions(training: TrainingSet, scored: Encoded, model: Model) -> Iterato
             same = np.equal(*writers[pairs.T])
             if same.any() and not same.all():
                 kept = np.r_[np.flatnonzero(same)[:MOST_PAIRS], np.flatnonzero(~same)[:MOST_PAIRS]]
-                signal, weight = fuse_measures(np.array(measures), model.weights), 0.5 if number < 2 else 1
-                yield Condition(cosines[*pairs[kept].T], pairs[kept], same[kept], signal, own.usable.letters, weight)
+                signal = fuse_measures(np.array(measures), model.weights)
+                yield Condition(
+                    cosines[*pairs[kept].T], pairs[kept], same[kept], signal, own.usable.letters, number < 2
+                )
 
 
 def _fit_evidence(conditions: Sequence[Condition]) -> EvidenceModel:
-    """The parameters of commonness by a grid search, and the others for each point of it."""
+    """A writer's own signal is that of the known kinds. The share of the excess is found by a grid search."""
 
     def fitted(prior: EvidenceModel) -> tuple[float, EvidenceModel]:
         columns = []
-        for cosines, rows, same, (reliability, power), letters, weight in conditions:
+        for cosines, rows, same, (reliability, power), letters, is_known in conditions:
             traits = Traits(0 * power, reliability, prior.commonness(power), letters)
-            weights = weight / np.where(same, same.sum(), (~same).sum())
+            weights = (0.5 if is_known else 1) / np.where(same, same.sum(), (~same).sum())
             columns.append((evidence_scores(cosines, *map(traits.take, rows.T)), letters[rows], same, weights))
         scores, letters, same, weights = map(np.concatenate, zip(*columns, strict=True))
         evidence = fit_evidence(Pairs(scores, letters, same, writers=1000), prior, weights)
         wrong = evidence.weigh(scores, *letters.T) * np.where(same, -1, 1)
         return float(np.average(np.log2(1 + 10**wrong), weights=weights)), evidence
 
-    grid = product(np.arange(0.25, 0.6, 0.03), np.arange(0.3, 1.01, 0.1))
-    return min((fitted(EvidenceModel(*point)) for point in grid), key=lambda outcome: outcome[0])[1]
+    own_signal = SIGNAL_MARGIN * np.median([np.median(own.signal.power) for own in conditions if own.is_known])
+    tried = (fitted(EvidenceModel(own_signal, share)) for share in np.linspace(0, 1, 21))
+    return min(tried, key=lambda outcome: outcome[0])[1]
 
 
 if __name__ == "__main__":

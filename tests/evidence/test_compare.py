@@ -12,9 +12,11 @@ import writer_features as wf
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.descriptors.surf import surf
 from writer_features.encoding.fisher import fit_codebook
+from writer_features.evidence.compare import weigh
 from writer_features.evidence.heat import heat_map
 from writer_features.model.preparation import prepare
 from writer_features.pages.sample import Page, Sample
+from writer_features.retrieval.evidence import Traits
 
 usual_surf = partial(surf, threshold=100, octaves=4, upright=True)
 
@@ -45,7 +47,7 @@ def test_the_ratio_points_the_right_way_within_its_bounds(pages, calibrated):
 
 def test_a_short_sample_is_calibrated_on_short_pairs(pages, calibrated):
     whole, line = (
-        wf.compare(page(pages, 12, 1), page(pages, 12, 2), model=calibrated, region=region)
+        wf.compare(page(pages, 11, 1), page(pages, 11, 2), model=calibrated, region=region)
         for region in (None, (0, 0, 1200, 250))
     )
     assert line.questioned.letters < whole.questioned.letters / 3 and line.likelihood_ratio > 1
@@ -69,20 +71,26 @@ def test_without_reference_writers_there_are_three_answers_and_no_ratio(pages):
 
 def test_no_ratio_without_grounds(pages, calibrated, tmp_path):
     for writer in (10, 11):
-        Image.fromarray(np.rot90(write_page(writer, 7, lines=8, width=1200))).save(tmp_path / f"odd-{writer}.png")
         Image.fromarray(write_page(writer, 7, lines=40, width=2400)).save(tmp_path / f"long-{writer}.png")
     copy = shutil.copy(page(pages, 10, 1), tmp_path / "copy.png")
     box = '<TextBlock HPOS="0" VPOS="0" WIDTH="1200" HEIGHT="400"/>'
     (tmp_path / "copy.xml").write_text(f"<alto><Layout><Page>{box}</Page></Layout></alto>")
     cases = {
         "too few reference pairs": (tmp_path / "long-10.png", tmp_path / "long-11.png"),
-        "too unlike": (tmp_path / "odd-10.png", tmp_path / "odd-11.png"),
         "among the known": (page(pages, 10, 1), copy),
         "was fitted on": (page(pages, 10, 1), calibrated.parent / "clerks/generated-100/page-1.png"),
     }
     for reason, samples in cases.items():
         comparison = wf.compare(*samples, model=calibrated)
         assert comparison.likelihood_ratio is None and reason in comparison.statement
+
+
+def test_no_ratio_where_the_samples_share_more_than_any_reference_pair(calibrated):
+    model, usual = wf.Model.load(calibrated), Traits.usual(np.zeros(1))._replace(letters=np.array([150]))
+    foreign = usual._replace(commonness=np.array([0.6]))
+    assert weigh(np.array([0.4]), usual, usual, model).likelihood_ratio > 1
+    refused = weigh(np.array([0.4]), foreign, foreign, model)
+    assert refused.likelihood_ratio is None and "too unlike" in refused.reason
 
 
 def test_the_report_holds_the_files_hashes(pages, cli, tmp_path):

@@ -49,6 +49,7 @@ def fuse_measures(measures: np.ndarray, weights: Mapping[str, float]) -> Signal:
     with np.errstate(invalid="ignore"):
         means = (shares * np.nan_to_num(measures)).sum(axis=0) / shares.sum(axis=0)
     reliability = spearman_brown(means[:, AGREEMENT])
-    # Noise shortens a unit vector's signal by the root of its raw reliability.
-    power = means[:, POWER] * reliability / spearman_brown(means[:, RAW_AGREEMENT])
+    # Noise shortens a unit vector's signal by the root of its raw reliability. Where that is too low to measure,
+    # the power comes out too small, which is the safe side.
+    power = means[:, POWER] * spearman_brown(means[:, AGREEMENT], least=0) / spearman_brown(means[:, RAW_AGREEMENT])
     return Signal(np.nan_to_num(reliability, nan=USUAL_RELIABILITY), np.nan_to_num(power))

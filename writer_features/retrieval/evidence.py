@@ -39,13 +39,13 @@ class Traits(NamedTuple):
         return self.take((slice(None), None))
 
 
-def spearman_brown(agreement: np.ndarray) -> np.ndarray:
+def spearman_brown(agreement: np.ndarray, least: float = LEAST_AGREEMENT) -> np.ndarray:
     """The reliability of a whole sample, from the cosine of its two halves.
 
     >>> spearman_brown(np.array([1 / 3, 1])).tolist()
     [0.5, 1.0]
     """
-    agreement = np.maximum(agreement, LEAST_AGREEMENT)
+    agreement = np.maximum(agreement, least)
     return 2 * agreement / (1 + agreement)
 
 
