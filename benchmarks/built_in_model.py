@@ -21,7 +21,6 @@ from writer_features.model.signal import Signal, fuse_measures, whiten_source
 from writer_features.model.validation import SIGNAL_MARGIN, choose_cuts
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.calibration import Pairs, fit_evidence
-from writer_features.retrieval.decision import FEWEST_LETTERS
 from writer_features.retrieval.evidence import EvidenceModel, Traits, evidence_scores
 from writer_features.retrieval.metrics import number_labels
 
@@ -116,8 +115,7 @@ def _conditions(training: TrainingSet, scored: Encoded, model: Model) -> Iterato
                 number_labels([getattr(sample, label) or "" for sample in own.usable.samples])
                 for label in ("writer", "group", "subset")
             )
-            enough = own.usable.letters >= FEWEST_LETTERS  # On less writing, no verdict is given.
-            pairs = choose_pairs(writers, groups, (subsets[:, None] == subsets) & enough[:, None] & enough)
+            pairs = choose_pairs(writers, groups, subsets[:, None] == subsets)
             same = np.equal(*writers[pairs.T])
             if same.any() and not same.all():
                 kept = np.r_[np.flatnonzero(same)[:MOST_PAIRS], np.flatnonzero(~same)[:MOST_PAIRS]]

@@ -131,6 +131,9 @@ def small() -> Rows:
             unseen = [page for page in pages if name not in SEEN or half_of(page) == number]
             cases.append((model, file, encoded_set(unseen, model)))
         yield from ([f"`{name}`", *row] for row in measure(cases))
+    shipped, name = wf.Model.load(fitting.BUILT_IN), "khatt-paragraphs/test"
+    case = shipped, fitting.BUILT_IN, encoded_set(wf.load_dataset(SETS[name]).pages, shipped)
+    yield from ([f"`{name}`, by the shipped model", *row] for row in measure([case]))
 
 
 def unseen() -> Rows:

@@ -45,9 +45,9 @@ def test_pairs_that_are_all_told_apart_give_a_finite_slope():
 def test_the_evidence_model_is_recovered_from_its_own_pairs():
     true, rng, kinds = EvidenceModel(threshold=0.3, slope=5, half_letters=20), np.random.default_rng(0), []
     for letters in (15, 60, 400):
-        # For Gaussians that lie 0.6 apart, the slope of the natural log of the ratio is 0.6 over their variance.
-        deviation = (0.6 / np.log(10) / true.weigh(1.3, letters, letters)) ** 0.5
-        kinds.append((*(rng.normal(mean, deviation, 20_000) for mean in (0.6, 0)), (letters, letters)))
+        # For Gaussians that lie 0.6 t apart, the slope of the natural log of the ratio is that over their variance.
+        trust, deviation = (letters / (letters + 20)) ** 2, (0.6 / np.log(10) / 5) ** 0.5
+        kinds.append((*(rng.normal(mean, deviation, 20_000) for mean in (0.6 * trust, 0)), (letters, letters)))
     fitted = fit_evidence(pairs_of(*kinds, writers=10_000), EvidenceModel())
     assert vars(fitted) == pytest.approx(vars(true), rel=0.12)
 

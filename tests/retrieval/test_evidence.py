@@ -33,8 +33,8 @@ def test_the_score_depends_on_neither_noise_nor_what_all_share(common):
 
 def test_a_ratio_worked_by_hand():
     first, second = (Traits(*np.array([[0], [r], [k], [n]])) for r, k, n in [(0.25, 0.04, 40), (0.64, 0.25, 90)])
-    # 0.4 / (0.5 × 0.8) − 0.2 × 0.5 = 0.9, and 8 × (0.9 − 0.4) × 0.8 × 0.9 = 2.88.
-    assert MODEL.log_ratios(np.array([0.4]), first, second) == pytest.approx(2.88)
+    # 0.4 / (0.5 × 0.8) − 0.2 × 0.5 = 0.9, t = 0.8 × 0.9, and 8 × t × (0.9 − 0.4 t) = 3.52512.
+    assert MODEL.log_ratios(np.array([0.4]), first, second) == pytest.approx(3.52512)
 
 
 def decision(scores, writers=None, *, letters=200, query_letters=200):

@@ -13,6 +13,7 @@ from writer_features.model.signal import fuse_measures, whiten_source
 from writer_features.pages.sample import Half, Sample
 from writer_features.retrieval.calibration import fit_evidence
 from writer_features.retrieval.evidence import EvidenceModel, Traits, bridge, corrected_cosines
+from writer_features.retrieval.fusion import ranking_traits
 from writer_features.retrieval.metrics import count_matches, rank_matches
 from writer_features.retrieval.uncertainty import paired_p_values
 from writer_features.sources.given import given_sources
@@ -70,7 +71,8 @@ def bridge_helps(training: TrainingSet, held: HeldOut, model: Model) -> bool:
         places = project_on_axis(training.encoded.take(rows).raw, learn_nuisance_axis(training, ~fold))
         places *= model.settings.fusion.bridge**0.5
         cosines, traits = _fused(held, model, rows)
-        scores = corrected_cosines(cosines, traits.as_rows(), traits) if model.settings.fusion.correct else cosines
+        traits = ranking_traits(traits, model.settings.fusion.correct)
+        scores = corrected_cosines(cosines, traits.as_rows(), traits)
         plain, bridged = (
             rank_matches(own, writers, groups) for own in (scores, scores * bridge(places[:, None], places))
         )
@@ -115,7 +117,7 @@ def _unlabelled_evidence(training: TrainingSet, held: HeldOut, model: Model) -> 
     common = float(np.median(corrected_cosines(cosines, traits.as_rows(), traits)[strangers]).clip(0, 0.95))
     if not power.any():  # No source has halves, so commonness is the same for all.
         default = EvidenceModel().narrowed(common)
-        return replace(default, threshold=default.threshold + common)
+        return replace(default, threshold=default.threshold + common, half_letters=0)
     own_signal = SIGNAL_MARGIN * float(np.median(power)) * (1 - common)
     return replace(EvidenceModel() if model.whitening else EvidenceModel().narrowed(common), own_signal=own_signal)
 

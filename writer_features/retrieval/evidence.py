@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 WIDEST_BRIDGE = 0.7
-LEAST_AGREEMENT = (
-    0.1  # Of two halves. A lower estimate is mostly noise, and would make a short sample match all others.
-)
+LEAST_AGREEMENT = 0.05  # Of two halves. Below it, the estimate is mostly noise.
+LEAST_RANKED = 2 / 11  # The reliability at twice that. Ranked by less, a short sample would match all others.
 HIGHEST_SCORE = 1.3  # One hand scores 1 at best, so more than this says only that a reliability was underrated.
 USUAL_RELIABILITY = 0.4  # That of a paragraph. It stands in where none can be measured.
 
@@ -90,18 +89,18 @@ class EvidenceModel:
     common_share : float
         How much of that excess strangers share. The remainder comes from a writer who is unusual.
     threshold : float
-        The score that speaks neither for one writer nor for two.
+        The score that speaks neither for one writer nor for two, between long samples.
     slope : float
         log₁₀ of the ratio for each unit of score, between long samples.
     half_letters : float
-        The amount of writing at which a sample halves that slope.
+        The amount of writing at which a sample halves both.
     """
 
-    own_signal: float = 0.41
-    common_share: float = 0.6
-    threshold: float = 0.42
+    own_signal: float = 0.38
+    common_share: float = 0.65
+    threshold: float = 0.37
     slope: float = 5.9
-    half_letters: float = 3
+    half_letters: float = 1.5
 
     def commonness(self, signal: np.ndarray) -> np.ndarray:
         return self.common_share * np.maximum(1 - self.own_signal / np.maximum(signal, 1e-9), 0)
@@ -111,8 +110,9 @@ class EvidenceModel:
         return self.weigh(evidence_scores(cosines, first, second), first.letters, second.letters)
 
     def weigh(self, scores: np.ndarray, letters: np.ndarray, other_letters: np.ndarray) -> np.ndarray:
-        trust, other_trust = (amount / (amount + self.half_letters) for amount in (letters, other_letters))
-        return self.slope * (scores - self.threshold) * trust * other_trust
+        """Short samples by one hand score less, and say less. This is the ratio of two normal densities for that."""
+        trust = letters / (letters + self.half_letters) * (other_letters / (other_letters + self.half_letters))
+        return self.slope * trust * (scores - self.threshold * trust)
 
     def narrowed(self, commonness: float) -> "EvidenceModel":
         """For vectors that all have this much in common, as without centring. Scores then span only the rest."""

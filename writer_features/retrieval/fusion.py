@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from writer_features.retrieval.evidence import EvidenceModel, Traits, corrected_cosines, strict_scores
+from writer_features.retrieval.evidence import LEAST_RANKED, EvidenceModel, Traits, corrected_cosines, strict_scores
 from writer_features.retrieval.metrics import rank_matches
 
 
@@ -24,7 +24,9 @@ def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
 
 def ranking_traits(traits: Traits, corrects: bool) -> Traits:
     """Without the correction, every page counts as equally reliable."""
-    return traits if corrects else Traits.usual(traits.places)
+    return (
+        traits._replace(reliability=traits.reliability.clip(LEAST_RANKED)) if corrects else Traits.usual(traits.places)
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Gallery:
         return reduce(np.add, (np.float32(weight) * self._of(name, block) for name, weight in self.weights.items()))
 
     def corrected(self, block: slice) -> np.ndarray:
-        return corrected_cosines(self.cosines(block), self.traits.take(block).as_rows(), self.traits)
+        traits = ranking_traits(self.traits, corrects=True)
+        return corrected_cosines(self.cosines(block), traits.take(block).as_rows(), traits)
 
     def strict(self, block: slice) -> np.ndarray:
         traits = self.ranked_traits
