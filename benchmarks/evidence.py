@@ -1,9 +1,8 @@
-"""The tables of docs/collections.md: python benchmarks/evidence.py [--development]
+"""The tables of docs/verdicts.md: python benchmarks/evidence.py [--development]
 
 With --development, half of ICDAR 2013's training writers stand in for the test folder.
 """
 
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import DATA, pair, print_table, shares
+from harness import pair, print_table, shares
 from robustness import conditions, english, rescanned
 from sklearn.metrics import adjusted_rand_score
 
@@ -123,11 +122,6 @@ def rows(scratch: Path) -> Rows:
         "rescanned English", rescanned(in_english, list(conditions().values())).pages, model, one_language=True
     )
     yield erasing(icdar.pages, model)
-    if "--development" not in sys.argv:
-        manuscripts = wf.load_dataset(DATA / "manuscripts").pages
-        for name, given in {"that model": model, "no model and no labels": None}.items():
-            wf.index(DATA / "manuscripts", scratch / name, model=given)
-            yield clustering(f"`manuscripts`, with {name}", manuscripts, scratch / name)
 
 
 if __name__ == "__main__":

@@ -137,15 +137,8 @@ def small() -> Rows:
 
 
 def unseen() -> Rows:
-    """Wills and Arabic, each by a model that has seen none."""
-
-    def without(left_out: str) -> tuple[wf.Model, Path]:
-        return recipe_model(f"no-{left_out}", {k: own for k, own in development_sets().items() if k != left_out})
-
-    model, file = without("wills")
-    encoded = encoded_set(wf.load_dataset(SETS["wills"]).pages, model)
-    yield from (["`wills`", *row] for row in measure([(model, file, encoded)]))
-    model, file = without("khatt")
+    """Arabic, by a model that has seen none."""
+    model, file = recipe_model("no-arabic", {kind: own for kind, own in development_sets().items() if kind != "khatt"})
     arabic = wf.load_dataset(SETS["khatt-paragraphs/test"]).pages
     encoded = encoded_set(arabic, model)
     yield from (["Arabic", *row] for row in measure([(model, file, encoded)]))
@@ -168,14 +161,15 @@ def ratios() -> Rows:
         model, run = start_with_model(wf.fit(Dataset("Reference", [page for own in reference for page in own])), {})
         for name, lines in {"One line": 1, "Two lines": 2, "A page": None}.items():
             asked = [first_lines(page, lines) if lines else page for own in cases for page in own]
-            usable, gallery = model.encode([*asked, *(page for own in cases for page in own)], run)
-            assert len(usable.samples) == 2 * len(asked)
-            cosines = gallery.cosines(slice(0, len(asked)))
-            for row in range(len(asked)):  # Against the writer's other page, and against ten other writers'.
-                for other in (row ^ 1, *((row + 2 + 13 * step) % len(asked) for step in range(10))):
-                    known = [len(asked) + other]
-                    weighed = weigh(cosines[row, known], gallery.traits.take([row]), gallery.traits.take(known), model)
-                    found.setdefault(name, []).append((row // 2 == other // 2, weighed.bounded))
+            whole = [page for own in cases for page in own]
+            (usable, gallery), count = model.encode([*asked, *whole], run), len(asked)
+            rows, cosines = {own: row for row, own in enumerate(usable.samples)}, gallery.cosines(slice(None))
+            for number, sample in enumerate(asked):  # Against the writer's other page, and against ten other writers'.
+                for other in (number ^ 1, *((number + 2 + 13 * step) % count for step in range(10))):
+                    ratio, row, known = None, rows.get(sample), [rows[whole[other]]]
+                    if row is not None:  # A skipped sample gets no ratio.
+                        ratio = weigh(cosines[row, known], *map(gallery.traits.take, ([row], known)), model).bounded
+                    found.setdefault(name, []).append((number // 2 == other // 2, ratio))
     for name, outcomes in found.items():
         same, ratio = np.array(outcomes, float).T
         kinds = ratio[same == 1], ratio[same == 0]

@@ -124,3 +124,14 @@ def test_refit_gives_the_collection_the_handwriting_step(released, cli):
     assert not advised("collection", "refit", "--jobs=1") and not advised("collection", "info")
     with wf.Collection(released / "collection").store.reading() as held:
         assert held.model().model.settings.prepare == wf.load_settings().prepare
+
+
+def test_a_model_without_whitening_gives_verdicts(released, tmp_path):
+    arrays = {name: own for name, own in np.load(released / "model.npz").items() if not name.startswith("whitening")}
+    about = json.loads(arrays["about"].item())
+    about["settings"]["whitening"]["enabled"] = False
+    np.savez(tmp_path / "plain.npz", **arrays | {"about": json.dumps(about)})
+    evidence = wf.Model.load(tmp_path / "plain.npz").evidence
+    # Under `jain2014`, one hand's pages score 0.9 and strangers' 0.36, and every vector has the power 1.
+    same, different = evidence.weigh(np.array([0.9, 0.36]) - evidence.commonness(np.ones(2)), 200, 200)
+    assert different < -1 < 1 < same

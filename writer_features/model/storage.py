@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 FIRST_RELEASE = "0.1.0"
-UNCENTRED_COMMONNESS = 0.0
+UNCENTRED_COMMONNESS = 0.36  # What strangers score under `jain2014`, on ICDAR 2013's training folder and on IAM.
 DESCRIBED = "weights", "writers", "networks", "revisions", "skipped", "population", "version"  # Stored as JSON.
 STORED_SETTINGS = "sources", "seed", "protocol", "prepare", "codebook", "whitening", "fusion", "collection"
 

@@ -118,8 +118,9 @@ def _unlabelled_evidence(training: TrainingSet, held: HeldOut, model: Model) -> 
     if not power.any():  # No source has halves, so commonness is the same for all.
         default = EvidenceModel().narrowed(common)
         return replace(default, threshold=default.threshold + common, half_letters=0)
-    own_signal = SIGNAL_MARGIN * float(np.median(power)) * (1 - common)
-    return replace(EvidenceModel() if model.whitening else EvidenceModel().narrowed(common), own_signal=own_signal)
+    if not model.whitening:
+        return EvidenceModel().narrowed(common)
+    return EvidenceModel(own_signal=SIGNAL_MARGIN * float(np.median(power)) * (1 - common))
 
 
 def _fused(held: HeldOut, model: Model, rows: np.ndarray) -> tuple[np.ndarray, Traits]:

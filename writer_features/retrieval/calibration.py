@@ -1,9 +1,9 @@
 """Fit likelihood ratios to labelled pairs, and measure how good they are."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from writer_features.retrieval.evidence import EvidenceModel
 
@@ -81,13 +81,9 @@ def calibrate_case(pairs: Pairs, letters: tuple[float, float]) -> Calibration | 
         return None
     weights = _balanced(np.exp(-(apart**2).sum(axis=1) / (2 * AMOUNT_WIDTH**2)), pairs.same)
     centre, unit = weights @ pairs.scores, max(float(pairs.scores[alike & ~pairs.same].std()), 1e-4)
-    standard = (pairs.scores - centre) / unit
-
-    def cost(line: np.ndarray) -> float:
-        # Pairs that are all told apart would make the slope infinite.
-        return weights @ _costs(line[0] * standard + line[1], pairs.same) + line[0] ** 2 / pairs.writers / 20
-
-    slope, intercept = _minimize(cost, [0.5, 0])
+    standard, felt = (pairs.scores - centre) / unit, weights > 1e-3 / len(weights)
+    # Pairs that are all told apart would make the slope infinite.
+    slope, intercept = _fit_line(standard[felt], pairs.same[felt], weights[felt], ridge=1 / pairs.writers / 20)
     ratios = (slope * standard + intercept).clip(*pairs.bounds)
     same, different = ratios[alike & pairs.same], ratios[alike & ~pairs.same]
     rates = [round(100 * float(np.mean(wrong > level)), 2) for level in (0, 1) for wrong in (-same, different)]
@@ -97,6 +93,8 @@ def calibrate_case(pairs: Pairs, letters: tuple[float, float]) -> Calibration | 
 
 def fit_evidence(pairs: Pairs, prior: EvidenceModel, weights: np.ndarray | None = None) -> EvidenceModel:
     """The threshold, the slope and the trust in short samples that give these pairs the lowest Cllr."""
+    from scipy.optimize import minimize
+
     weights = _balanced(np.ones(len(pairs.same)) if weights is None else weights, pairs.same)
 
     def model(change: np.ndarray) -> EvidenceModel:
@@ -109,8 +107,21 @@ def fit_evidence(pairs: Pairs, prior: EvidenceModel, weights: np.ndarray | None 
         ratios = model(change).weigh(pairs.scores, *pairs.letters.T)
         return weights @ _costs(ratios, pairs.same) + change @ change * PRIOR_WRITERS / pairs.writers / 2
 
-    fitted = model(np.array(_minimize(cost, [0, 0, 0])))
+    fitted = model(minimize(cost, [0, 0, 0], method="L-BFGS-B").x)
     return EvidenceModel(*(round(float(value), 4) for value in vars(fitted).values()))
+
+
+def _fit_line(scores: np.ndarray, same: np.ndarray, weights: np.ndarray, *, ridge: float) -> list[float]:
+    """The slope and intercept of the log₁₀ ratios with the lowest weighted cost."""
+    from scipy.optimize import minimize
+
+    def cost_and_gradient(line: np.ndarray) -> tuple[float, list[float]]:
+        ratios = line[0] * scores + line[1]
+        pulls = weights * (expit(np.log(10) * ratios) - same) * np.log2(10)
+        cost = (weights * _costs(ratios, same)).sum() + ridge * line[0] ** 2
+        return cost, [(pulls * scores).sum() + 2 * ridge * line[0], pulls.sum()]
+
+    return minimize(cost_and_gradient, [0.5, 0], jac=True, method="L-BFGS-B").x.tolist()
 
 
 def _balanced(weights: np.ndarray, same: np.ndarray) -> np.ndarray:
@@ -120,12 +131,6 @@ def _balanced(weights: np.ndarray, same: np.ndarray) -> np.ndarray:
 
 def _costs(log_ratios: np.ndarray, same: np.ndarray | bool) -> np.ndarray:
     return np.logaddexp2(0, np.log2(10) * np.where(same, -log_ratios, log_ratios).astype(float))
-
-
-def _minimize(cost: Callable[[np.ndarray], float], start: list[float]) -> list[float]:
-    from scipy.optimize import minimize
-
-    return minimize(cost, start, method="L-BFGS-B").x.tolist()
 
 
 def equal_error_rate(same: np.ndarray, different: np.ndarray) -> float:

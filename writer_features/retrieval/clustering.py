@@ -13,6 +13,7 @@ from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.metrics import blocks, number_labels
 
 NEAR = -0.6  # log₁₀ of the ratio from which two hands are nearly one.
+FEW_HANDS = 9  # Beyond, the ratio that a join needs grows with the root of their number, up to 3.
 MOST_COMPARED = 200  # Pages of a hand that its ratio with another hand is taken from.
 
 
@@ -26,17 +27,20 @@ class Placement:
 
 
 def find_hands(gallery: Gallery, model: EvidenceModel, strictness: float = 0) -> np.ndarray:
-    """The number of each page's hand, by average linkage, until no mean log₁₀ ratio is above `strictness`."""
+    """The number of each page's hand, by average linkage, until no mean log₁₀ ratio is above `strictness`.
+
+    Among many hands some are alike by chance, so there a join needs a little more, as a match does.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage
 
     def cluster(pool: Gallery) -> np.ndarray:
         ratios = pool.log_ratios(model, slice(None))[np.triu_indices(len(pool), 1)].astype(float)
+        if not len(ratios):
+            return np.zeros(1, int)
         highest = ratios.max(initial=strictness)
-        return (
-            fcluster(linkage(highest - ratios, "average"), highest - strictness, "distance")
-            if len(ratios)
-            else np.zeros(1, int)
-        )
+        tree = linkage(highest - ratios, "average")
+        count = fcluster(tree, highest - strictness, "distance").max()
+        return fcluster(tree, highest - strictness - np.log10(np.clip(count / FEW_HANDS, 1, FEW_HANDS)) / 2, "distance")
 
     return number_labels(pools.regroup(gallery, cluster).tolist())
 

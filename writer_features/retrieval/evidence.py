@@ -115,6 +115,8 @@ class EvidenceModel:
         return self.slope * trust * (scores - self.threshold * trust)
 
     def narrowed(self, commonness: float) -> "EvidenceModel":
-        """For vectors that all have this much in common, as without centring. Scores then span only the rest."""
+        """For unit vectors that all have this much in common, as without centring. Scores then span only the rest."""
         rest = 1 - commonness
-        return replace(self, common_share=1, threshold=self.threshold * rest, slope=self.slope / rest)
+        return replace(
+            self, own_signal=rest, common_share=1, threshold=min(self.threshold, 0.6 * rest), slope=self.slope / rest
+        )
