@@ -80,7 +80,8 @@ def judge(
         others, letters = np.delete(np.arange(count), [query] * (query < count)), traits.letters[query]
         scores = evidence_scores(cosines[query, others], traits.take([query]), traits.take(others))
         candidates = gather_candidates(model.evidence, scores, traits.letters[others], [None] * len(others), letters)
-        decision = decide(candidates, count, letters)
+        caution = model.evidence.caution(traits.take([query]), traits.take([others[candidates[0].row]]))[0]
+        decision = decide(candidates, count, letters, caution)
         right = writers[others[candidates[0].row]] == writers[query] if decision == "match" else query >= count
         outcomes.append("unsure" if decision == "unsure" else "right" if right else "wrong")
     return find_hands(gallery.take(np.arange(count)), model.evidence), outcomes

@@ -5,7 +5,7 @@ import pytest
 from sklearn.preprocessing import normalize
 
 from writer_features.retrieval import clustering
-from writer_features.retrieval.decision import decide, gather_candidates
+from writer_features.retrieval.decision import decide, decide_pair, gather_candidates
 from writer_features.retrieval.evidence import EvidenceModel, Traits, evidence_scores, spearman_brown
 from writer_features.retrieval.fusion import Gallery
 
@@ -88,3 +88,10 @@ def test_labels_join_and_part_hands_and_take_unlabelled_pages_along():
     gallery, writers = pages([0, 0, 0, 1, 1, 2]), ["Ann", "Bob", None, "Ann", None, None]
     first, second, third, *rest = clustering.follow_labels(gallery, MODEL, np.array([0, 0, 0, 1, 1, 2]), writers)
     assert first != second and third in (first, second) and rest == [first, first, 2]
+
+
+def test_in_unfamiliar_writing_a_match_needs_more_and_none_does_not_come_sooner():
+    familiar = Traits.usual(np.zeros(1))
+    caution = MODEL.caution(familiar._replace(commonness=np.array([0.1])), familiar)[0]
+    assert MODEL.caution(familiar, familiar)[0] == 0 and caution == pytest.approx(8 * 0.22)
+    assert [decide_pair(ratio, 200, 200, caution) for ratio in (3, 1, 0, -1)] == ["match", "unsure", "unsure", "none"]

@@ -146,7 +146,9 @@ class Searcher:
         pages, scores, traits = [pages[row] for row in rows], scores[rows].astype(float).round(4), traits.take(rows)
         pair_scores = evidence_scores(cosines[rows], asked, traits)
         ratios = evidence.weigh(pair_scores, asked.letters, traits.letters)
-        convincing = (ratios >= convincing_level(self.count)) & (np.minimum(traits.letters, letters) >= FEWEST_LETTERS)
+        cautions = evidence.caution(asked, traits)
+        convincing = ratios >= convincing_level(self.count) + cautions
+        convincing &= np.minimum(traits.letters, letters) >= FEWEST_LETTERS
         vectors, hits = [*self.members.vectors, *outside.vectors], []
         for place, page in enumerate(pages[:top]):
             products = np.split(vectors[rows[place]] * vector, ends)
@@ -160,7 +162,7 @@ class Searcher:
         best = {page.writer: place for place, page in reversed(list(enumerate(pages)))}
         named = [(own.writer, best[own.writer], own.log_ratio) for own in candidates if own.writer is not None][:top]
         writers = [WriterHit(name, float(scores[at]), pages[at].name, round(ratio, 2)) for name, at, ratio in named]
-        decision = decide(candidates, self.count, letters)
+        decision = decide(candidates, self.count, letters, cautions[candidates[0].row] if candidates else 0)
         warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None
         verdict = _verdict(decision, candidates, pages, letters)
         return Answer(sample.name, hits, writers, verdict, round(letters), warning, decision)

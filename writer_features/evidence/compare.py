@@ -150,7 +150,8 @@ def weigh(cosines: np.ndarray, questioned: Traits, known: Traits, model: Model) 
 
     letters, score = float(questioned.letters[0]), pooled(evidence_scores(cosines, questioned, known))
     log_ratio = model.evidence.weigh(np.array(score), questioned.letters[0], known.letters.sum())
-    without = Weighed(decide_pair(float(log_ratio), letters, known.letters.sum()))
+    caution = pooled(model.evidence.caution(questioned, known))
+    without = Weighed(decide_pair(float(log_ratio), letters, known.letters.sum(), caution))
     if model.reference is None or model.reference_pairs is None:
         needed = f"{FEWEST_REFERENCE_WRITERS} labelled writers or more, with two pages each"
         return replace(without, reason=f"that needs a model fitted on {needed}")

@@ -82,8 +82,9 @@ def calibrate_case(pairs: Pairs, letters: tuple[float, float]) -> Calibration | 
     weights = _balanced(np.exp(-(apart**2).sum(axis=1) / (2 * AMOUNT_WIDTH**2)), pairs.same)
     centre, unit = weights @ pairs.scores, max(float(pairs.scores[alike & ~pairs.same].std()), 1e-4)
     standard, felt = (pairs.scores - centre) / unit, weights > 1e-3 / len(weights)
-    # Pairs that are all told apart would make the slope infinite.
-    slope, intercept = _fit_line(standard[felt], pairs.same[felt], weights[felt], ridge=1 / pairs.writers / 20)
+    # Platt's targets (1999): n writers cannot show that more than n + 1 in n + 2 behave like them.
+    targets = np.abs(pairs.same - 1 / (pairs.writers + 2))
+    slope, intercept = _fit_line(standard[felt], targets[felt], weights[felt])
     ratios = (slope * standard + intercept).clip(*pairs.bounds)
     same, different = ratios[alike & pairs.same], ratios[alike & ~pairs.same]
     rates = [round(100 * float(np.mean(wrong > level)), 2) for level in (0, 1) for wrong in (-same, different)]
@@ -111,15 +112,14 @@ def fit_evidence(pairs: Pairs, prior: EvidenceModel, weights: np.ndarray | None 
     return EvidenceModel(*(round(float(value), 4) for value in vars(fitted).values()))
 
 
-def _fit_line(scores: np.ndarray, same: np.ndarray, weights: np.ndarray, *, ridge: float) -> list[float]:
-    """The slope and intercept of the log₁₀ ratios with the lowest weighted cost."""
+def _fit_line(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> list[float]:
+    """The slope and intercept of the log₁₀ ratios whose odds come nearest to these probabilities."""
     from scipy.optimize import minimize
 
     def cost_and_gradient(line: np.ndarray) -> tuple[float, list[float]]:
-        ratios = line[0] * scores + line[1]
-        pulls = weights * (expit(np.log(10) * ratios) - same) * np.log2(10)
-        cost = (weights * _costs(ratios, same)).sum() + ridge * line[0] ** 2
-        return cost, [(pulls * scores).sum() + 2 * ridge * line[0], pulls.sum()]
+        odds = np.log(10) * (line[0] * scores + line[1])
+        pulls = np.log(10) * weights * (expit(odds) - targets)
+        return (weights * (np.logaddexp(0, odds) - targets * odds)).sum(), [(pulls * scores).sum(), pulls.sum()]
 
     return minimize(cost_and_gradient, [0.5, 0], jac=True, method="L-BFGS-B").x.tolist()
 

@@ -56,22 +56,22 @@ def convincing_level(count: int) -> float:
     return float(np.log10(SURE * np.sqrt(max(count, 1))))
 
 
-def decide(candidates: Sequence[Candidate], count: int, query_letters: float) -> Decision:
-    """About the first of `candidates`, which are the likeliest of `count`."""
+def decide(candidates: Sequence[Candidate], count: int, query_letters: float, caution: float = 0) -> Decision:
+    """About the first of `candidates`, which are the likeliest of `count`. A match needs `caution` more."""
     if not candidates or query_letters < FEWEST_LETTERS:
         return "unsure"
     best, level = candidates[0], convincing_level(count)
     # Pages without a writer may be by the same hand as the best. Other named writers are its rivals.
     rivals = [other.log_ratio + np.log10(SURE) for other in candidates[1:] if other.writer and best.writer]
-    if best.log_ratio >= logsumexp(np.log(10) * np.array([level, *rivals])) / np.log(10):
+    if best.log_ratio >= logsumexp(np.log(10) * np.array([level + caution, *rivals])) / np.log(10):
         return "match" if best.letters >= FEWEST_LETTERS else "unsure"
     against = best.log_ratio <= min(level - np.log10(SURE * AGAINST), np.log10(NO_SUPPORT))
     return "none" if against and max(other.letters for other in candidates) >= FEWEST_LETTERS else "unsure"
 
 
-def decide_pair(log_ratio: float, letters: float, other_letters: float) -> Decision:
+def decide_pair(log_ratio: float, letters: float, other_letters: float, caution: float = 0) -> Decision:
     """
     >>> [decide_pair(ratio, 100, 100) for ratio in (1, 0, -1)], decide_pair(-3, 100, 10)
     (['match', 'unsure', 'none'], 'unsure')
     """
-    return decide([Candidate(None, 0, log_ratio, other_letters)], 1, letters)
+    return decide([Candidate(None, 0, log_ratio, other_letters)], 1, letters, caution)

@@ -14,6 +14,7 @@ WIDEST_BRIDGE = 0.7
 LEAST_AGREEMENT = 0.05  # Of two halves. Below it, the estimate is mostly noise.
 LEAST_RANKED = 2 / 11  # The reliability at twice that. Ranked by less, a short sample would match all others.
 HIGHEST_SCORE = 1.3  # One hand scores 1 at best, so more than this says only that a reliability was underrated.
+CAUTION_RATE, MOST_CAUTION = 4, 0.22  # Times the commonness, and at most; both in units of the score.
 USUAL_RELIABILITY = 0.4  # That of a paragraph. It stands in where none can be measured.
 
 
@@ -113,6 +114,15 @@ class EvidenceModel:
         """Short samples by one hand score less, and say less. This is the ratio of two normal densities for that."""
         trust = letters / (letters + self.half_letters) * (other_letters / (other_letters + self.half_letters))
         return self.slope * trust * (scores - self.threshold * trust)
+
+    def caution(self, first: Traits, second: Traits) -> np.ndarray:
+        """How much more a match needs, in log₁₀, where the writing may be of a kind that the model does not know.
+
+        Commonness shows such writing, but underrates how high its strangers score.
+        """
+        is_measured = self.common_share < 1  # Without centring, all writing is common, and that is known exactly.
+        commonness = np.maximum(first.commonness, second.commonness)
+        return self.slope * np.minimum(CAUTION_RATE * commonness, MOST_CAUTION) * is_measured
 
     def narrowed(self, commonness: float) -> "EvidenceModel":
         """For unit vectors that all have this much in common, as without centring. Scores then span only the rest."""
