@@ -77,9 +77,7 @@ def centre_on_hands(model: Model, encoded: Encoded) -> Model | None:
     """
     centred = model
     for _ in range(CENTRING_ROUNDS):
-        gallery = centred.whiten(encoded)
-        caution = float(np.median(model.evidence.caution(gallery.traits, gallery.traits)))
-        hands = find_hands(gallery, model.evidence, caution)
+        hands = find_hands(centred.whiten(encoded), model.evidence)
         if len(hands) < FEWEST_TO_FIT or hands.max() + 1 < FEWEST_HANDS:
             break
         means = csr_array((1 / np.bincount(hands)[hands], (hands, np.arange(len(hands)))), dtype=np.float32)

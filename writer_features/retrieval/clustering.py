@@ -29,12 +29,14 @@ class Placement:
 def find_hands(gallery: Gallery, model: EvidenceModel, strictness: float = 0) -> np.ndarray:
     """The number of each page's hand, by average linkage, until no mean log₁₀ ratio is above `strictness`.
 
-    Among many hands some are alike by chance, so there a join needs a little more, as a match does.
+    Among many hands some are alike by chance, so there a join needs more, as a match does.
+    So it does in unfamiliar writing.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
     def cluster(pool: Gallery) -> np.ndarray:
-        ratios = pool.log_ratios(model, slice(None))[np.triu_indices(len(pool), 1)].astype(float)
+        ratios = pool.log_ratios(model, slice(None)) - model.caution(pool.traits.as_rows(), pool.traits)
+        ratios = ratios[np.triu_indices(len(pool), 1)].astype(float)
         if not len(ratios):
             return np.zeros(1, int)
         highest = ratios.max(initial=strictness)
