@@ -34,7 +34,7 @@ def test_the_model_encodes_and_compares(released):
     assert np.vecdot(encoding.vectors, then["vectors"]).min() > 0.98
     same, different = (
         wf.compare(released / "scans/w0/0.png", released / f"scans/{other}.png", model=released / "model.npz")
-        for other in ("w0/1", "w2/1")
+        for other in ("w0/1", "w2/0")
     )
     assert different.likelihood_ratio < 1 < same.likelihood_ratio and "Fit it again" in same.warnings[-1]
 

@@ -147,7 +147,7 @@ class Searcher:
         pair_scores = evidence_scores(cosines[rows], asked, traits)
         ratios = evidence.weigh(pair_scores, asked.letters, traits.letters)
         cautions = evidence.caution(asked, traits)
-        convincing = ratios >= convincing_level(self.count) + cautions
+        convincing = ratios >= convincing_level(self.count, cautions)
         convincing &= np.minimum(traits.letters, letters) >= FEWEST_LETTERS
         vectors, hits = [*self.members.vectors, *outside.vectors], []
         for place, page in enumerate(pages[:top]):

@@ -48,22 +48,23 @@ def gather_candidates(
     return sorted(candidates, key=lambda candidate: -candidate.log_ratio)
 
 
-def convincing_level(count: int) -> float:
+def convincing_level(count: int, caution: np.ndarray | float = 0) -> np.ndarray:
     """The log₁₀ ratio that one of `count` candidates needs.
 
-    The best of many strangers scores higher than one does, but less so than if they were independent.
+    The best of many strangers scores higher than one does, but less so than if they were independent. `caution`
+    guards against the same chance likeness, so the two overlap and do not simply add up.
     """
-    return float(np.log10(SURE * np.sqrt(max(count, 1))))
+    return np.log10(SURE) + np.hypot(np.log10(max(count, 1)) / 2, caution)
 
 
 def decide(candidates: Sequence[Candidate], count: int, query_letters: float, caution: float = 0) -> Decision:
-    """About the first of `candidates`, which are the likeliest of `count`. A match needs `caution` more."""
+    """About the first of `candidates`, which are the likeliest of `count`. `caution` bears only on a match."""
     if not candidates or query_letters < FEWEST_LETTERS:
         return "unsure"
     best, level = candidates[0], convincing_level(count)
     # Pages without a writer may be by the same hand as the best. Other named writers are its rivals.
     rivals = [other.log_ratio + np.log10(SURE) for other in candidates[1:] if other.writer and best.writer]
-    if best.log_ratio >= logsumexp(np.log(10) * np.array([level + caution, *rivals])) / np.log(10):
+    if best.log_ratio >= logsumexp(np.log(10) * np.array([convincing_level(count, caution), *rivals])) / np.log(10):
         return "match" if best.letters >= FEWEST_LETTERS else "unsure"
     against = best.log_ratio <= min(level - np.log10(SURE * AGAINST), np.log10(NO_SUPPORT))
     return "none" if against and max(other.letters for other in candidates) >= FEWEST_LETTERS else "unsure"
