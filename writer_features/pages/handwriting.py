@@ -42,7 +42,7 @@ def shipped_weights() -> Weights:
 
 
 def find_handwriting(ink: np.ndarray, contours: Contours, *, is_there: bool = False) -> Handwriting:
-    """Of uint8 ink and its outlines. With `is_there`, the page is known to have some."""
+    """Of uint8 ink and its outlines. With `is_there`, a first look found some, and it is not called print now."""
     if len(contours.points) > GLANCE_FROM:  # A glance at a few stops settles a clean, upright page.
         kinds = classify_ink(contours, shipped_weights(), GLANCE_THINNING)
         if np.mean(_log_odds(kinds) > LIKELY) > 1 - NEGLIGIBLE and _sure_turn(kinds.stops.features, GLANCE_STOPS) == 0:
@@ -50,11 +50,11 @@ def find_handwriting(ink: np.ndarray, contours: Contours, *, is_there: bool = Fa
     kinds = classify_ink(contours, shipped_weights())
     odds = _log_odds(kinds)
     likely = odds > LIKELY
-    if not is_there and np.count_nonzero(odds > SURE) < FEWEST_SURE and likely.mean() < LEAST_SHARE:
+    if np.count_nonzero(odds > SURE) < FEWEST_SURE and likely.mean() < LEAST_SHARE:
         votes = np.bincount(kinds.logits.argmax(axis=1), minlength=3)
-        raise NoHandwritingError(
-            NO_HANDWRITING.format("print" if votes[PRINT] > votes[OTHER] else "blank, or a picture")
-        )
+        is_print = votes[PRINT] > votes[OTHER]
+        if not (is_print and is_there):
+            raise NoHandwritingError(NO_HANDWRITING.format("print" if is_print else "blank, or a picture"))
     kept = _choose_stops(kinds, odds)
     if kept.mean() < 1 - NEGLIGIBLE:
         ink = ink & _nearer_to(kinds.stops.positions[kept], kinds.stops.positions[~kept], ink.shape)
