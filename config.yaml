@@ -21,6 +21,8 @@ prepare:
   layout: lines
   # Keep only handwriting, turn it upright, and skip a page without any.
   handwriting: true
+  # Divide each page into its hands, and describe the one with the most writing.
+  hands: true
   # Erase borders, rules, grids, pictures and dust.
   clean: true
   # Turn the lines of writing level. Slant is kept.

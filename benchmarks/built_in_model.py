@@ -14,10 +14,11 @@ from writer_features.encoding.whitening import Whitening
 from writer_features.model.adjustment import choose_weights
 from writer_features.model.codebooks import fit_codebooks
 from writer_features.model.encode import Encoded, encode_derived, encode_samples, revisions
-from writer_features.model.model import BUILT_IN, Model
+from writer_features.model.model import Model
 from writer_features.model.nuisance import TrainingSet, learn_whitening, matched_samples, with_augmented_copies
 from writer_features.model.reference import choose_pairs
-from writer_features.model.signal import Signal, fuse_measures, whiten_source
+from writer_features.model.signal import Signal, fuse_measures
+from writer_features.model.storage import BUILT_IN
 from writer_features.model.validation import SIGNAL_MARGIN, choose_cuts
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.calibration import Pairs, fit_evidence
@@ -27,6 +28,7 @@ from writer_features.retrieval.metrics import number_labels
 DIRECTIONS = 62  # Of each source's whitening, the most damped. More would not fit in 5 MB.
 # It must hold for many kinds of writing at once, so what whole kinds share is damped more than by default.
 OVERRIDES = {"whitening.between": 30, "fusion.bridge": 0}
+WHOLE_PAGES = {"prepare.hands": False}  # Dividing pages into hands would need the very model that is fitted.
 UNSEEN_KINDS = ("khatt", "manuscripts", "wills")  # Each also stands in for writing that the whitening does not know.
 ONLY_FOR_EVIDENCE = "letters"  # Six writers, over many years.
 MOST_PAIRS = 2000  # Of each kind, in each condition.
@@ -47,7 +49,7 @@ def development_sets() -> dict[str, list[Sample]]:
 
 
 def fit_built_in(sets: dict[str, list[Sample]]) -> Model:
-    settings, run = start({"overrides": OVERRIDES})
+    settings, run = start({"overrides": OVERRIDES | WHOLE_PAGES})
     named = {kind: [replace(own, writer=f"{kind}/{own.writer}") for own in samples] for kind, samples in sets.items()}
     extra, samples = named.pop(ONLY_FOR_EVIDENCE), [sample for own in named.values() for sample in own]
     codebooks = fit_codebooks(samples, settings, run)
@@ -68,7 +70,8 @@ def fit_built_in(sets: dict[str, list[Sample]]) -> Model:
     scored = [
         _with_cuts(own, model, run) for own in (training.encoded, encode_samples(extra, codebooks, settings, run))
     ]
-    return replace(model, evidence=_fit_evidence(list(_conditions(training, scored[0].join(scored[1]), model))))
+    evidence = _fit_evidence(list(_conditions(training, scored[0].join(scored[1]), model)))
+    return replace(model, evidence=evidence, settings=wf.load_settings(overrides=OVERRIDES))
 
 
 def _strongest(whitening: Whitening) -> Whitening:
@@ -109,7 +112,7 @@ def _conditions(training: TrainingSet, scored: Encoded, model: Model) -> Iterato
         whitening = {name: _strongest(learn_whitening(training, name, model.settings, ~mask)) for name in model.weights}
         for kind in np.unique(_kinds(asked)[rows]):
             own = scored.take(np.flatnonzero(rows & (_kinds(asked) == kind)))
-            vectors, measures = zip(*(whiten_source(own, name, whitening[name]) for name in model.weights), strict=True)
+            vectors, measures = zip(*(own.whiten(name, whitening[name]) for name in model.weights), strict=True)
             cosines = sum(weight * part @ part.T for weight, part in zip(model.weights.values(), vectors, strict=True))
             writers, groups, subsets = (
                 number_labels([getattr(sample, label) or "" for sample in own.usable.samples])

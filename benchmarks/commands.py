@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import COMMAND, inputs, manifest, print_table, query_seconds, seconds, serving, timed
 
 import writer_features as wf
-from writer_features.model.model import BUILT_IN
+from writer_features.model.storage import BUILT_IN
 
 Calls = dict[str, tuple[Sequence[object], Callable[[], object]]]  # A command's arguments, and the same from Python.
 

@@ -106,7 +106,7 @@ def query_seconds(address: str, file: Path, model: wf.Model, scratch: Path) -> t
 
     def upload_and_search(contents: bytes) -> None:
         (page,) = ask("POST", f"/api/uploads?name=query{file.suffix}", contents)
-        assert ask("GET", f"/api/pages/{page['id']}/search")["hits"]
+        assert ask("GET", f"/api/pages/{page['id']}/search")[0]["hits"]
 
     # Bytes after the image change no pixel, and keep the caches from knowing the page.
     copies = [scratch / f"{turn}{file.suffix}" for turn in range(15)]

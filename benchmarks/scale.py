@@ -22,6 +22,7 @@ from robustness import english
 import writer_features as wf
 from writer_features.collection import search
 from writer_features.collection.store import Store
+from writer_features.collection.vectors import Batch
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.folder import COLLECTION_FILE
 from writer_features.datasets.generated import write_page
@@ -81,7 +82,9 @@ def ranking(scratch: Path, count: int = 20_000) -> Rows:
                 model.whitening[name].centre + unit_length(part) + np.outer(across, model.nuisance_axis[name])
             )
     fingerprints = unit_length(np.random.default_rng(0).standard_normal((count, LENGTH), np.float32))
-    usable = Usable(pages, [page.name for page in pages], fingerprints, np.full(count, 200))
+    usable = Usable(
+        pages, [page.name for page in pages], fingerprints, np.full(count, 200), np.ones((count, 6)), [None] * count
+    )
     # The halves are there for the time and memory that they take.
     halves = {name: np.repeat(quantize(own)[:, None], 2, axis=1) for name, own in raw.items()}
     encoded = Encoded(usable, raw, halves, {})
@@ -136,9 +139,12 @@ def collection(scratch: Path, count: int = 100_000) -> Rows:
     for rows, vectors, places in writers.generate(count, sum(writers.lengths.values()), at_once=1000):
         names = [f"{number:032}" for number in range(count)[rows]]
         pages = [Sample(name, Page(queries[0]), writer=f"w{int(name) // 4}") for name in names]
-        usable = Usable(pages, names, vectors[:, :LENGTH], np.full(len(pages), 200))
+        usable = Usable(
+            pages, names, vectors[:, :LENGTH], np.full(len(pages), 200), np.ones((len(pages), 6)), [None] * len(pages)
+        )
         with patch.object(Sample, "identity", lambda sample: sample.name):  # They all show one file.
-            store.add(usable, Gallery({"all": vectors}, {"all": 1}, Traits.usual(places)), 1, {})
+            gallery = Gallery({"all": vectors}, {"all": 1}, Traits.usual(places))
+            store.add(Batch(usable, gallery, np.arange(len(pages))), 1, {})
         if rows.stop in (count // 10, count):
             with serving(store.folder) as (address, process):
                 query, encoding = query_seconds(address, queries[1], writers.model, scratch)

@@ -28,7 +28,7 @@ import writer_features as wf
 from writer_features.descriptors.surf import surf
 from writer_features.encoding.fisher import fisher_vector
 from writer_features.encoding.gmm import Mixture, fit_mixture
-from writer_features.model.model import BUILT_IN
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.reading import read_pixels
 
 Rows = Iterator[list[object]]

@@ -5,7 +5,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "writer_features"
 TOP_DOWN = """__main__ cli web api report collection evaluation evidence training model recipes sources execution deep
-datasets pages descriptors encoding retrieval settings compilation digests text atomic errors"""
+datasets pages descriptors encoding retrieval settings compilation digests locations text atomic errors"""
 LAYERS = TOP_DOWN.split()
 
 

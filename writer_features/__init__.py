@@ -7,11 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from writer_features.api.collections import Collection, cluster, compare, index, search
+    from writer_features.api.collections import cluster, compare, index, search
     from writer_features.api.experiments import benchmark, demo, encode, evaluate, fit, tune
     from writer_features.api.pictures import binarize, inspect
     from writer_features.api.training import train
     from writer_features.api.transformer import PageEncoder
+    from writer_features.api.upkeep import Collection
+    from writer_features.api.volumes import hands
     from writer_features.datasets import load_dataset
     from writer_features.descriptors.features import LocalFeatures
     from writer_features.errors import WriterFeaturesError
@@ -38,6 +40,7 @@ __all__ = [
     "encode",
     "evaluate",
     "fit",
+    "hands",
     "index",
     "inspect",
     "load_dataset",
@@ -47,11 +50,13 @@ __all__ = [
     "tune",
 ]
 _HOMES = {
-    "api.collections": ("Collection", "cluster", "compare", "index", "search"),
+    "api.collections": ("cluster", "compare", "index", "search"),
     "api.experiments": ("benchmark", "demo", "encode", "evaluate", "fit", "tune"),
     "api.pictures": ("binarize", "inspect"),
     "api.training": ("train",),
     "api.transformer": ("PageEncoder",),
+    "api.upkeep": ("Collection",),
+    "api.volumes": ("hands",),
     "datasets": ("load_dataset",),
     "descriptors.features": ("LocalFeatures",),
     "errors": ("WriterFeaturesError",),

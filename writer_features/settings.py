@@ -32,6 +32,8 @@ class Preparation(Section):
     """What counts of an ALTO or PAGE file: its lines where it has any, its whole text regions, or nothing (ignore)."""
     handwriting: bool = True
     """Keep only handwriting, turn it upright, and skip a page without any."""
+    hands: bool = True
+    """Divide each page into its hands, and describe the one with the most writing."""
     clean: bool = True
     """Erase borders, rules, grids, pictures and dust."""
     straighten: bool = True

@@ -13,7 +13,7 @@ import writer_features as wf
 from writer_features.collection import fitting, search
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.errors import CollectionError
-from writer_features.model.model import BUILT_IN
+from writer_features.model.storage import BUILT_IN
 
 SIZE = {"lines": 6, "width": 1200}
 

@@ -56,7 +56,7 @@ def test_halves_equal_encoding_each_part_alone(descriptors, normalization):
 
 def test_the_mixture_fits_as_well_as_scikit_learn(descriptors):
     reference = GaussianMixture(8, covariance_type="diag", reg_covar=1e-4, random_state=0).fit(descriptors)
-    ours = fit_mixture(descriptors, gaussians=8).moments(descriptors).log_likelihood / len(descriptors)
+    ours = fit_mixture(descriptors, gaussians=8).moments(descriptors)[1] / len(descriptors)
     assert ours > reference.score(descriptors) - 1
 
 

@@ -86,7 +86,7 @@ def test_a_page_without_rules_is_left_alone():
 
 @pytest.mark.parametrize("degrees", [-11, -3, 0, 6])
 def test_skew(degrees):
-    assert skew(trace(np.uint8(turned(GREY, degrees) < 128)), 30) == pytest.approx(degrees, abs=0.5)
+    assert skew(trace(np.uint8(turned(GREY, degrees) < 128)).points, 30) == pytest.approx(degrees, abs=0.5)
 
 
 def square_characters():

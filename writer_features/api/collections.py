@@ -1,27 +1,36 @@
 """The verbs for searching and comparing. Each also takes the keywords of `writer_features.api.options.Options`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from writer_features import __version__
 from writer_features.api import outputs
-from writer_features.api.options import Data, GivenModel, Options, open_data, start, start_with_model
+from writer_features.api.options import (
+    Data,
+    GivenModel,
+    Options,
+    cache_folder,
+    check_strictness,
+    describe_model,
+    open_data,
+    start,
+    start_with_model,
+)
 from writer_features.collection import fitting, indexing
-from writer_features.collection.hands import Hands, group_hands
+from writer_features.collection.hands import group_hands
 from writer_features.collection.indexing import Indexed
+from writer_features.collection.overview import Hands
 from writer_features.collection.search import Answer, Searcher
 from writer_features.collection.store import Store
-from writer_features.collection.summary import Summary, summarize_store
 from writer_features.datasets import load_dataset, load_images
 from writer_features.datasets.dataset import Dataset, summarize
 from writer_features.datasets.folder import COLLECTION_FILE, Labels
-from writer_features.digests import file_digest
 from writer_features.errors import CollectionError, SettingsError
 from writer_features.evidence.compare import Comparison, compare_samples, single_page
 from writer_features.execution.run import Run
-from writer_features.model.model import BUILT_IN, Model
+from writer_features.model.model import Model
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Box
 from writer_features.settings import Settings
 from writer_features.sources.given import given_sources
@@ -100,11 +109,12 @@ def index(
     """
     folder = outputs.check_folder(collection)
     indexing.check_room(folder)
-    dataset = data if isinstance(data, Dataset) else load_dataset(data, protocol="all", labels=labels, guess=False)
-    samples, given = dataset.every_page, None if model is None else start_with_model(model, options)[0]
+    if not isinstance(dataset := data, Dataset):
+        dataset = load_dataset(dataset, protocol="all", labels=labels, guess=False, cache=cache_folder(options))
+    samples, given = dataset.in_reading_order, None if model is None else start_with_model(model, options)[0]
     if not (folder / COLLECTION_FILE).exists():
         settings, run = (given.settings, None) if given else start(options)
-        _refuse_given_vectors(settings)
+        refuse_given_vectors(settings)
         Store.create(folder, *((given, "given") if given else fitting.choose_model(samples, settings, run)))  # type: ignore[arg-type]
         options, given = {**options, "pipeline": None, "overrides": None}, None
     store = Store(folder)
@@ -190,11 +200,10 @@ def compare(
         )
     comparison = compare_samples(samples[0], samples[1:], fitted, run)
     if out is not None:
-        from writer_features.report.evidence import write_comparison
+        from writer_features.report.comparison import write_comparison
 
-        used = f"{Path(model).name}, SHA-256 {file_digest(Path(model))}" if isinstance(model, str | Path) else None
-        used = used or (f"fitted on {fitted.population}" if model else "built-in")
-        write_comparison(Path(out), comparison, samples, f"writer-features {__version__}. Model: {used}.")
+        used = describe_model(fitted, model or BUILT_IN)
+        write_comparison(Path(out), comparison, samples, fitted, used, run)
     return comparison
 
 
@@ -216,87 +225,27 @@ def cluster(
     strictness : float
         log₁₀ of the likelihood ratio that joining two hands takes. At 1 there are more hands, and at −1 fewer.
     use_labels : bool
-        Keep each named writer's pages together, and different writers apart.
+        Keep each named writer's pages together and different writers apart, and follow your edits. The outcome
+        is then stored, and edits refer to it.
 
     Returns
     -------
     Hands
         A list with the names of the pages of each hand, and how sure that is.
     """
+    check_strictness(strictness)
     if out is not None:
         outputs.claim(outputs.cluster_files(Path(out)))
-    store, model, *_ = open_collection(Store(collection), options)
+    store, model, _, run = open_collection(Store(collection), options)
     hands = group_hands(store, model, strictness=strictness, use_labels=use_labels)
     if out is not None:
-        from writer_features.report.evidence import write_hands
+        from writer_features.report.hands import write_hands
 
-        write_hands(Path(out), store.folder.name, hands)
+        write_hands(Path(out), store, hands, run)
     return hands
 
 
-class Collection:
-    """Upkeep of a collection.
-
-    Parameters
-    ----------
-    folder : str or Path
-        As it was given to `index`.
-    """
-
-    def __init__(self, folder: str | Path) -> None:
-        self.store = Store(folder)
-
-    def info(self) -> Summary:
-        """Its counts, its model, and the pages that cannot be searched."""
-        return summarize_store(self.store)
-
-    def pages(self) -> dict[str, str | None]:
-        """The writer of each page, by its name."""
-        with self.store.reading() as held:
-            return {sample.name: sample.writer for sample in held.samples().values()}
-
-    def remove(self, names: Sequence[str]) -> None:
-        """Remove these pages, and the collection's copies of their files."""
-        self.store.remove(names)
-
-    def relabel(self, writers: Mapping[str, str | None]) -> None:
-        """Set the writer of pages, by their names. None is no writer. `index` never changes these labels."""
-        self.store.relabel(writers)
-
-    def refit(self, model: GivenModel | None = None, **options: Unpack[Options]) -> Summary:
-        """Encode every page anew.
-
-        Parameters
-        ----------
-        model : Model, str or Path, optional
-            Without it, one is fitted on the collection's pages.
-
-        Returns
-        -------
-        Summary
-        """
-        self.store.database.check_writable()
-        with self.store.reading() as held:
-            samples, (origin, _), number = list(held.samples().values()), held.model_origin(), held.model_number()
-            # The old model is read only for its settings, so a collection outlives a source that is gone.
-            inherits = model is None and origin != "built-in" and not options.get("pipeline")
-            if inherits:
-                settings = held.model(options.get("sources") or ()).model.settings
-                options["pipeline"] = fitting.with_new_steps(settings) if held.predates_handwriting_step() else settings
-        if not samples:
-            raise CollectionError(f"{self.store.folder} has no pages.")
-        if model is None:
-            settings, run = start(options)
-            _refuse_given_vectors(settings)
-            chosen, origin = fitting.choose_model(samples, settings, run)
-        else:
-            (chosen, run), origin = start_with_model(model, options), "given"
-            _refuse_given_vectors(chosen.settings)
-        fitting.encode_anew(self.store, chosen, origin, number, run)
-        return self.info()
-
-
-def _refuse_given_vectors(settings: Settings) -> None:
+def refuse_given_vectors(settings: Settings) -> None:
     if given := list(given_sources(settings)):
         raise SettingsError(
             f"A collection must encode its own pages and queries, but '{given[0]}' is a file of vectors."

@@ -10,7 +10,7 @@ from typing import Unpack
 import numpy as np
 
 from writer_features.api import outputs
-from writer_features.api.options import Data, GivenModel, Options, open_data, start, start_with_model
+from writer_features.api.options import Data, GivenModel, Options, describe_model, open_data, start, start_with_model
 from writer_features.atomic import replacing, write_text
 from writer_features.datasets import load_dataset
 from writer_features.datasets.dataset import Dataset, summarize
@@ -140,7 +140,14 @@ def benchmark(
     }
     words = [word for flag, value in given.items() if isinstance(value, str | Path) for word in (flag, str(value))]
     words += ["--strict"] * strict + ["--pipeline", str(Path(out or "", "settings.yaml")), "--out", "again"]
-    result = replace(result, command=shlex.join(["writer-features", "benchmark", str(dataset.path), *words]))
+    command = shlex.join(["writer-features", "benchmark", str(dataset.path), *words])
+    if fitted:
+        origin = describe_model(fitted, model)
+    elif training:
+        origin = f"fitted in this run on {other.title if other else 'the training split'} ({summarize(training)})"
+    else:
+        origin = f"fitted in this run by {len(result.models)}-fold cross-validation on the scored pages"
+    result = replace(result, command=command, model_origin=origin)
     if out is not None:
         from writer_features.report.results import write_results
 

@@ -1,6 +1,7 @@
 """From the options that every verb takes to settings, a model and a run, all checked before the work starts."""
 
 import atexit
+import math
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,15 +16,18 @@ from writer_features.api.outputs import check_folder
 from writer_features.datasets import load_dataset
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.folder import Labels
-from writer_features.errors import SettingsError
-from writer_features.execution.cache import Cache, default_folder
+from writer_features.digests import file_digest
+from writer_features.errors import PageError, SettingsError
+from writer_features.execution.cache import Cache
 from writer_features.execution.run import Run
+from writer_features.locations import default_cache
 from writer_features.model.adjustment import adjust, check_revisions
 from writer_features.model.extraction import code_files, weights_files
 from writer_features.model.model import Model
 from writer_features.recipes import Pipeline, VectorFiles, load_settings
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source, sources_of
+from writer_features.text import counted
 
 MOST_JOBS_ON_A_GPU = 4  # Each holds its own copy of the network.
 
@@ -94,28 +98,44 @@ def open_run(settings: Settings, options: Options) -> Run:
         device = import_module("writer_features.deep.device").choose_device(settings.device)
         jobs = min(jobs, MOST_JOBS_ON_A_GPU) if device.type == "cuda" else jobs
     files = [*weights_files(settings).values(), *code_files(settings)]
-    return Run(Cache(_cache_folder(options)), jobs, options.get("fail_fast", False), options.get("scheduler"), files)
+    return Run(Cache(cache_folder(options)), jobs, options.get("fail_fast", False), options.get("scheduler"), files)
 
 
 def open_data(
     data: Data, run: Run, *, protocol: str | None = "all", labels: Labels = "auto", guess: bool = True
 ) -> Dataset:
     """The dataset, once the user is told how it was read."""
-    dataset = data if isinstance(data, Dataset) else load_dataset(data, protocol=protocol, labels=labels, guess=guess)
-    for note in (*dataset.notes, *dataset.warnings):
-        run.note(note, warning=note in dataset.warnings)
-    return dataset
+    if not isinstance(data, Dataset):
+        data = load_dataset(data, protocol=protocol, labels=labels, guess=guess, cache=run.cache.folder)
+    for note in (*data.notes, *data.warnings):
+        run.note(note, warning=note in data.warnings)
+    for sample in data.pages:
+        if sample.name in data.failed:
+            run.skip(sample, PageError(data.failed[sample.name]))
+    return data
+
+
+def describe_model(model: Model, given: GivenModel | None) -> str:
+    """For a report, which must say what it rests on."""
+    pages = f" ({counted(len(model.fingerprints), 'page')})" if len(model.fingerprints) else ""
+    file = f"{Path(given).name}, SHA-256 {file_digest(Path(given))}, " if isinstance(given, str | Path) else ""
+    return f"{file}fitted on {model.population}{pages}"
+
+
+def check_strictness(strictness: float) -> None:
+    if not math.isfinite(strictness):
+        raise SettingsError(f"strictness must be a number, not {strictness}.")
 
 
 def _settings(pipeline: Pipeline, options: Options, vectors: VectorFiles | None) -> Settings:
     return load_settings(pipeline, options.get("overrides"), sources=options.get("sources") or (), vectors=vectors)
 
 
-def _cache_folder(options: Options) -> Path:
+def cache_folder(options: Options) -> Path:
     if asked := options.get("cache"):
         return check_folder(asked).absolute()
     try:
-        return check_folder(default_folder()).absolute()
+        return check_folder(default_cache()).absolute()
     except SettingsError:  # As for a user without a home folder.
         return _temporary_folder()
 

@@ -83,9 +83,21 @@ def benchmark_files(folder: Path, *, distances: bool) -> Outputs:
 
 def cluster_files(folder: Path) -> Outputs:
     return {
-        folder / "clusters.csv": _starts(rb"page,cluster,writer(,confidence)?\n"),
+        folder / "clusters.csv": _starts(rb"page,cluster,writer(,confidence,hand_name,[^\n]*)?\n"),
         folder / "clusters.html": _starts(REPORT + rb"Hands in "),
     }
+
+
+def volume_files(folder: Path) -> Outputs:
+    return {
+        folder / "hands.csv": _starts(rb"\xef\xbb\xbfpage,line,hand,confidence,main_hand,"),
+        folder / "hands.html": _starts(REPORT + rb"Who wrote what in "),
+    }
+
+
+def is_page_xml(path: Path) -> bool:
+    """An editor that saves a correction gives it another `LastChange`."""
+    return _starts(rb".*?<Creator>writer-features [^<]*</Creator>\s*<Created>([^<]*)</Created>\s*<LastChange>\1<")(path)
 
 
 def training_files(folder: Path) -> Outputs:

@@ -7,7 +7,7 @@ from typing import Unpack
 from writer_features.api import outputs
 from writer_features.api.options import Data, Options, open_data, start
 from writer_features.pages.sample import Sample
-from writer_features.report.pictures import Draw, Pictures, binarized, picture_files, write_pictures
+from writer_features.report.pictures import Draw, Pictures, binarized, files_for, write_pictures
 
 
 def binarize(data: Data, out: str | Path, *, method: str | None = None, **options: Unpack[Options]) -> Pictures:
@@ -51,7 +51,7 @@ def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures
 def _draw(data: Data, out: Path, draw: Draw, is_own: outputs.Recognizer, options: Options) -> Pictures:
     settings, run = start(options)
     samples = _without_earlier_pictures(open_data(data, run, labels="none").every_page, out, is_own)
-    files = picture_files(samples, out)
+    files = files_for(samples, out)
     outputs.claim(dict.fromkeys(files.values(), is_own), (sample.image for sample in samples))
     return write_pictures(files, draw, settings, run)
 
@@ -65,5 +65,5 @@ def _without_earlier_pictures(samples: Sequence[Sample], out: Path, is_own: outp
         if image.is_file() and is_own(image) and image.resolve().is_relative_to(folder)
     }
     others = [sample for sample in samples if sample not in earlier]
-    targets = {file.resolve() for file in picture_files(others, out).values()}
+    targets = {file.resolve() for file in files_for(others, out).values()}
     return [sample for sample in samples if sample not in earlier or images[sample].resolve() not in targets]

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from writer_features import __version__
-from writer_features.cli import collections, experiments, pages, training, upkeep
+from writer_features.cli import collection_upkeep, collections, experiments, pages, training, upkeep
 from writer_features.errors import WriterFeaturesError
 from writer_features.text import printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
-for commands in (experiments, collections, pages, training, upkeep):
+for commands in (experiments, collections, pages, collection_upkeep, training, upkeep):
     app.add_typer(commands.app)
 
 

@@ -6,21 +6,29 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from writer_features.errors import SettingsError
 
 PANEL = "Settings and resources"
 
 Data = Annotated[
-    Path,
+    str,
     Argument(
-        metavar="DATA", help="A folder of pages, a CSV manifest, a known dataset, or one image.", show_default=False
+        metavar="DATA",
+        help="A folder of pages, one image or PDF, a CSV manifest, a IIIF manifest or its address, or a known dataset.",
+        show_default=False,
     ),
 ]
 ModelFile = Annotated[Path, Option("--model", metavar="MODEL", help="A file from `fit`.", show_default=False)]
+OwnModel = Annotated[Path | None, Option("--model", metavar="MODEL", help="A file from `fit`.")]
+Folder = Annotated[Path, Option("--collection", metavar="DIR", help="The collection's folder.", show_default=False)]
+Region = Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Only this part of the page, in pixels.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Strictness = Annotated[
+    float, Option(metavar="X", help="1 asks for ten times the evidence to join two hands, and -1 for a tenth.")
+]
 Labels = Annotated[
     Literal["auto", "folders", "names", "none"],
     Option(help="Where a plain folder's writers stand: folders (`ann/a.png`), names (`017_2.tif`), or none."),
@@ -39,6 +47,14 @@ Assignments = Annotated[
 CacheFolder = Annotated[
     Path | None, Option("--cache", metavar="DIR", help="Where the stage cache is.", rich_help_panel=PANEL)
 ]
+
+
+def rectangle(region: str | None) -> tuple[int, int, int, int] | None:
+    try:
+        x, y, width, height = map(int, (region or "0,0,0,0").split(","))
+    except ValueError as error:
+        raise BadParameter("takes four whole numbers, such as 100,250,1200,400", param_hint="--region") from error
+    return (x, y, width, height) if region else None
 
 
 def vector_files(assignments: list[str] | None) -> dict[str, list[str]]:

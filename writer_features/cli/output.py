@@ -4,10 +4,14 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 
 from writer_features.text import printable
+
+if TYPE_CHECKING:
+    from writer_features.collection.summary import Summary
 
 PIPE_WIDTH = 200  # In a file, a table should not wrap.
 
@@ -38,3 +42,13 @@ def listed_lines(heading: str, entries: Sequence[str], *, most: int | None = Non
 
 def weights_line(weights: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items())
+
+
+def summary_lines(summary: "Summary") -> list[str]:
+    model = summary.model + f", from {summary.fitted_on:,} pages" * bool(summary.fitted_on)
+    advice = ["The collection has outgrown its model. Run `writer-features collection refit`."] * summary.outgrown
+    advice += filter(None, [summary.advice])
+    kept = listed_lines("Kept, but not searched", [f"{name}: {reason}" for name, reason in summary.skipped.items()])
+    kept += listed_lines("Kept, though they hold one image", [" = ".join(names) for names in summary.duplicates])
+    others = f" Other hands on them: {summary.other_hands:,}." * bool(summary.other_hands)
+    return [*kept, f"Pages: {summary.pages:,}.{others} Named writers: {summary.writers:,}. Model: {model}.", *advice]

@@ -1,4 +1,4 @@
-"""Commands that show what becomes of a page."""
+"""Commands that show what becomes of a page, and who wrote it."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,13 +7,32 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, Typer
 
 import writer_features as api
-from writer_features.cli.options import Data, Json, OutFolder, with_shared_options
-from writer_features.cli.output import show, show_json, skipped_lines
+from writer_features.cli.options import Data, Json, OutFolder, OwnModel, Strictness, with_shared_options
+from writer_features.cli.output import listed_lines, show, show_json, skipped_lines
+from writer_features.text import counted, percent
 
 if TYPE_CHECKING:
     from writer_features.report.pictures import Pictures
 
 app = Typer()
+
+
+@app.command()
+@with_shared_options
+def hands(
+    data: Data, out: OutFolder, model: OwnModel = None, strictness: Strictness = 0, json: Json = False, **options: Any
+) -> None:
+    """Find who wrote what: the hand of each line, and where the scribe changes. It needs no labels."""
+    volume = api.hands(data, out, model=model, strictness=strictness, **options)
+    if json:
+        show_json([asdict(page) for page in volume.pages])
+        return
+    changes = [f"{page.page}: hand {page.hand}, {percent(page.change or 0)} sure" for page in volume.changes]
+    shared = [f"{page.page}: hands {', '.join(map(str, page.hands))}" for page in volume.pages if page.hands[1:]]
+    show(*skipped_lines(volume.skipped), *listed_lines("Pages with several hands", shared, most=20))
+    show(*listed_lines("The main hand changes at", changes, most=20))
+    show(f"{counted(volume.count, 'hand')} on {counted(len(volume.pages), 'page')}.", f"Report: {out / 'hands.html'}")
+    show(f"Table: {out / 'hands.csv'}", f"PAGE XML: {out / 'page-xml'}")
 
 
 @app.command()

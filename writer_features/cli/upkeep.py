@@ -25,9 +25,10 @@ def config(pipeline: Pipeline = None, assignments: Assignments = None, json: Jso
 @cache.command()
 def info(folder: CacheFolder = None, json: Json = False) -> None:
     """Show where the cache is and what it holds."""
-    from writer_features.execution.cache import Cache, default_folder
+    from writer_features.execution.cache import Cache
+    from writer_features.locations import default_cache
 
-    stored = Cache(folder or default_folder())
+    stored = Cache(folder or default_cache())
     kinds = stored.info()
     if json:
         show_json({"folder": stored.folder, **kinds})
@@ -41,9 +42,10 @@ def info(folder: CacheFolder = None, json: Json = False) -> None:
 @cache.command()
 def clear(folder: CacheFolder = None, json: Json = False) -> None:
     """Delete the cache's entries. Other files in its folder stay."""
-    from writer_features.execution.cache import Cache, default_folder
+    from writer_features.execution.cache import Cache
+    from writer_features.locations import default_cache
 
-    stored = Cache(folder or default_folder())
+    stored = Cache(folder or default_cache())
     freed = sum(held["bytes"] for held in stored.info().values())
     stored.clear()
     if json:

@@ -25,12 +25,21 @@ class Database:
             with self.transaction(writes=True) as connection:
                 schema.migrate(connection)
 
+    @property
+    def is_read_only(self) -> bool:
+        return not _is_writable(self.original)
+
+    @property
+    def can_be_written(self) -> bool:
+        """What is derived may also go to the private copy."""
+        return _is_writable(self.file)
+
     def check_writable(self) -> None:
-        if not _is_writable(self.original):
+        if self.is_read_only:
             raise CollectionError(f"{self.original.parent} is read-only. It can be searched, but not changed.")
 
     def copy_if_read_only(self) -> None:
-        if _is_writable(self.file):
+        if self.can_be_written:
             return
         folder = Path(tempfile.mkdtemp(prefix="writer-features-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)

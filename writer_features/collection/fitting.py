@@ -4,27 +4,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-from scipy.sparse import csr_array
-
 from writer_features.collection.records import StoredModel
-from writer_features.collection.store import Batch, Store
+from writer_features.collection.store import Store
+from writer_features.collection.vectors import Batch
 from writer_features.errors import NoPagesError
 from writer_features.execution.run import Run
 from writer_features.model.adjustment import adjust, changed_section
-from writer_features.model.encode import Encoded, encode_samples, revisions
+from writer_features.model.centring import FEWEST_TO_FIT, centre_on_hands
+from writer_features.model.encode import encode_hands, encode_samples, revisions
 from writer_features.model.fit import fit_model
-from writer_features.model.model import BUILT_IN, Model
+from writer_features.model.model import Model
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Sample
 from writer_features.recipes import load_settings
-from writer_features.retrieval.clustering import find_hands
 from writer_features.settings import Settings
 from writer_features.text import counted
 
 BATCH = 64  # Pages for each job in one transaction.
 MOST_TO_FIT = 2000
-FEWEST_TO_FIT, FEWEST_HANDS = 40, 8  # Pages, and the hands that they seem to be by.
-CENTRING_ROUNDS = 2  # In an unknown kind of writing, the first finds too few hands.
 FIRST_SOURCES = "kas", "surf", "cgd", "window"  # The default ones of the first release.
 REFIT_ADVICE = (
     "This collection's model is from release 0.1.0, and takes print, stamps and pictures for handwriting. "
@@ -66,24 +63,8 @@ def with_new_steps(settings: Settings) -> Settings:
     default, gained = load_settings(), dict[str, object]()
     if settings.sources == FIRST_SOURCES:
         gained["sources"] = default.sources
-    gained |= {f"prepare.{name}": getattr(default.prepare, name) for name in ("layout", "handwriting")}
+    gained |= {f"prepare.{name}": getattr(default.prepare, name) for name in ("layout", "handwriting", "hands")}
     return load_settings(settings, gained | {"codebook.normalization": default.codebook.normalization})
-
-
-def centre_on_hands(model: Model, encoded: Encoded) -> Model | None:
-    """The model, centred on the mean of the samples' hands. None if those are too few to tell that from a hand.
-
-    What a whole archive shares, such as its script or its paper, then no longer counts as a likeness.
-    """
-    centred = model
-    for _ in range(CENTRING_ROUNDS):
-        hands = find_hands(centred.whiten(encoded), model.evidence)
-        if len(hands) < FEWEST_TO_FIT or hands.max() + 1 < FEWEST_HANDS:
-            break
-        means = csr_array((1 / np.bincount(hands)[hands], (hands, np.arange(len(hands)))), dtype=np.float32)
-        whitening = {name: own.recentred(means @ encoded.raw[name]) for name, own in model.whitening.items()}
-        centred = replace(model, whitening=whitening, fingerprints=encoded.usable.fingerprints.astype(np.float16))
-    return None if centred is model else centred
 
 
 def bring_up_to_date(store: Store, stored: StoredModel, run: Run) -> bool:
@@ -101,14 +82,15 @@ def encode_anew(store: Store, model: Model, origin: str, model_number: int, run:
     """In one transaction. A page that cannot be encoded keeps its record, with the reason."""
     with store.reading() as held:
         records, duplicates = held.records(), held.duplicates()
-    samples, own = [record.sample for record in records.values()], replace(run, skipped={}, shows_progress=False)
+        ids = {held.described(own): id_ for id_, own in records.items() if own.parent is None or own.is_users}
+    samples, own = list(ids), replace(run, skipped={}, shows_progress=False)
     # Into the cache first, so that the collection is locked only briefly.
-    encoded = (sample for usable, _ in encode_in_batches(samples, model, own) for sample in usable.samples)
+    encoded = (sample for batch in encode_in_batches(samples, model, own) for sample in batch.asked)
     usable = list(run.track(encoded, "Encoding", len(samples)))
     if samples and not usable:
         raise own.nothing_usable()
     batches = encode_in_batches(usable, model, replace(own, fail_fast=True))
-    store.replace_vectors(model, origin, model_number, records, batches, own.skipped)
+    store.replace_vectors(model, origin, model_number, records, ids, batches, own.skipped)
     if own.skipped:
         run.note(f"Kept, but no longer searched: {counted(len(own.skipped), 'page')}. `collection info` lists them.")
     for names in duplicates:
@@ -119,4 +101,9 @@ def encode_in_batches(samples: Sequence[Sample], model: Model, run: Run) -> Iter
     size = BATCH * run.width
     for start in range(0, len(samples), size):
         with suppress(NoPagesError):
-            yield model.encode(samples[start : start + size], run)
+            yield encode_batch(samples[start : start + size], model, run)
+
+
+def encode_batch(samples: Sequence[Sample], model: Model, run: Run) -> Batch:
+    encoded, mains = encode_hands(samples, model.codebooks, model.settings, run)
+    return Batch(encoded.usable, model.whiten(encoded), mains)

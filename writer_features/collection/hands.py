@@ -1,98 +1,107 @@
-"""Group a collection's pages into hands."""
+"""Cluster a collection's samples into hands, which keep their identifiers."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from writer_features.collection.overview import Hands, Member, NearHands, Overview, read_overview
+from writer_features.collection.records import Snapshot
 from writer_features.collection.store import Store
-from writer_features.errors import CollectionError, SettingsError
+from writer_features.errors import CollectionError
 from writer_features.model.model import Model
-from writer_features.pages.sample import Sample
 from writer_features.retrieval import clustering
 from writer_features.retrieval.decision import SURE
-from writer_features.retrieval.metrics import number_labels
 
 MOST_PAGES = 50_000  # Every pair is scored, and all vectors are in memory.
 DOUBTFUL = 1 / (1 + SURE)  # The confidence below which a labelled page speaks against its label.
 
 
-@dataclass(frozen=True)
-class NearHands:
-    """Two hands that are nearly one.
-
-    Attributes
-    ----------
-    hands : (int, int)
-        Their numbers, from 1.
-    probability : float
-        That one person wrote both, at even odds beforehand.
-    """
-
-    hands: tuple[int, int]
-    probability: float
-
-
-class Hands(list[list[str]]):
-    """The outcome of `cluster`: a list with the names of the pages of each hand, the largest hand first.
-
-    Attributes
-    ----------
-    confidence : dict of float
-        For each page, from 0 to 1: how sure its place is, against the best other hand and a hand of its own.
-    near : list of NearHands
-    disagreements : list of str
-        Where the handwriting speaks against the labels, which were followed all the same.
-    skipped : dict of str
-        Pages of the collection that have no vector and so no hand, each with the reason.
-    samples : list of dict of Sample
-        The pages of each hand, by their id in the collection.
-    """
-
-    confidence: dict[str, float]
-    near: list[NearHands]
-    disagreements: list[str]
-    skipped: dict[str, str]
-    samples: list[dict[int, Sample]]
-
-
 def group_hands(store: Store, model: Model, *, strictness: float = 0, use_labels: bool = True) -> Hands:
-    if not np.isfinite(strictness):
-        raise SettingsError(f"strictness must be a number, not {strictness}.")
+    """With the labels, the outcome is stored, and is the one that edits and the web page refer to."""
     with store.reading() as held:
         if not 0 < len(ids := held.searchable_ids()) <= MOST_PAGES:
             raise CollectionError(f"Clustering takes 1 to {MOST_PAGES:,} pages, and {store.folder} has {len(ids):,}.")
-        rows, skipped = held.rows(ids), held.skipped()
-    gallery, evidence, samples = rows.gallery(), model.evidence, [record.sample for record in rows.records]
-    writers = [sample.writer if use_labels else None for sample in samples]
-    found = clustering.follow_labels(gallery, evidence, clustering.find_hands(gallery, evidence, strictness), writers)
-    found = _largest_first(found, [sample.name for sample in samples])
+        gallery, before, first_free = held.rows(ids).gallery(), read_overview(held), held.next_hand()
+    members, evidence = [before.members[id_] for id_ in ids.tolist()], model.evidence
+    labels = _labels(members) if use_labels else [None] * len(members)
+    found = clustering.follow_labels(gallery, evidence, clustering.find_hands(gallery, evidence, strictness), labels)
     placement = clustering.place_pages(gallery, evidence, found, strictness)
-
-    hands = Hands()
-    hands.samples, hands.skipped = [{} for _ in range(found.max() + 1)], skipped
-    for hand, record in zip(found.tolist(), rows.records, strict=True):
-        hands.samples[hand][record.id] = record.sample
-    hands.extend([sample.name for sample in own.values()] for own in hands.samples)
-    hands.confidence = dict(
-        zip((sample.name for sample in samples), placement.confidence.round(3).tolist(), strict=True)
-    )
     near = clustering.near_hands(gallery, evidence, found, placement, strictness)
-    hands.near = [NearHands((first + 1, second + 1), round(1 / (1 + 10**-ratio), 3)) for first, second, ratio in near]
 
-    named = {hand: f"'{writer}'" for hand, writer in zip(found.tolist(), writers, strict=True) if writer is not None}
+    numbers = _identify(found, members, first_free)
+    placed = {
+        member.id: member._replace(hand=numbers[hand], confidence=round(confidence, 3))
+        for member, hand, confidence in zip(members, found.tolist(), placement.confidence.tolist(), strict=True)
+    }
+    pairs = [(min(numbers[a], numbers[b]), max(numbers[a], numbers[b]), ratio) for a, b, ratio in near]
+    rivals = [numbers[own] if ratio > strictness else None for own, ratio in zip(*placement[1:], strict=True)]
+    after = replace(
+        before,
+        members={id_: placed.get(id_, own._replace(hand=None)) for id_, own in before.members.items()},
+        near=[NearHands((first, second), round(1 / (1 + 10**-ratio), 3)) for first, second, ratio in pairs],
+        disagreements=_disagreements(list(placed.values()), rivals, pairs, strictness) if use_labels else [],
+    )
+    if use_labels and store.database.can_be_written:
+        with store.database.transaction(writes=True) as database:
+            _store(Snapshot(database, store.folder), after)
+    return after.hands()
+
+
+def _labels(members: Sequence[Member]) -> list[str | None]:
+    """What must stay together, and apart from the others: a writer, or the samples that are pinned to one hand."""
+    names = {own.pinned: own.writer for own in members if own.pinned and own.writer is not None}
+    return [
+        own.writer if own.writer is not None or not own.pinned else names.get(own.pinned, f"\0{own.pinned}")
+        for own in members
+    ]
+
+
+def _identify(found: np.ndarray, members: Sequence[Member], first_free: int) -> list[int]:
+    """Each hand takes the identifier that most of its samples had. New hands get new ones, the largest first."""
+    votes, sizes, firsts = Counter[tuple[int, int]](), np.bincount(found), dict[int, str]()
+    for hand, member in zip(found.tolist(), members, strict=True):
+        firsts.setdefault(hand, member.name)
+        if earlier := member.pinned or member.hand:
+            votes[hand, earlier] += len(members) if member.pinned else 1
+    numbers, taken = dict[int, int](), set[int]()
+    for hand, earlier in sorted(votes, key=lambda pair: (-votes[pair], pair[1])):
+        if hand not in numbers and earlier not in taken:
+            numbers[hand] = earlier
+            taken.add(earlier)
+    new = sorted(firsts.keys() - numbers.keys(), key=lambda hand: (-sizes[hand], firsts[hand]))
+    numbers |= {hand: number for number, hand in enumerate(new, first_free)}
+    return [numbers[hand] for hand in range(len(sizes))]
+
+
+def _disagreements(
+    members: Sequence[Member], rivals: Sequence[int | None], near: Sequence[tuple], strictness: float
+) -> list[str]:
+    named = {own.hand: f"'{own.writer}'" for own in members if own.writer is not None}
     one = [(a, b) for a, b, ratio in near if a in named and b in named and ratio > strictness + np.log10(SURE)]
-    hands.disagreements = [f"{named[first]} and {named[second]} seem to be one hand." for first, second in one]
-    for row in np.flatnonzero(placement.confidence < DOUBTFUL).tolist():
-        hand, rival = int(found[row]), int(placement.rivals[row])
-        if writers[row] is not None and (min(hand, rival), max(hand, rival)) not in one:
-            better = f"is more like {named.get(rival, f'hand {rival + 1}')}"
-            doubt = better if placement.rival_ratios[row] > strictness else "is unlike that writer's other pages"
-            hands.disagreements.append(f"{samples[row].name} is labelled {named[hand]}, but {doubt}.")
-    return hands
+    lines = [f"{named[first]} and {named[second]} seem to be one hand." for first, second in one]
+    for own, rival in zip(members, rivals, strict=True):
+        is_told = (own.hand, rival) in one or (rival, own.hand) in one
+        if own.writer is not None and (own.confidence or 0) < DOUBTFUL and not is_told:
+            doubt = (
+                f"is more like {named.get(rival, f'hand {rival}')}" if rival else "is unlike that writer's other pages"
+            )
+            lines.append(f"{own.name} is labelled {named[own.hand]}, but {doubt}.")
+    return lines
 
 
-def _largest_first(hands: np.ndarray, names: list[str]) -> np.ndarray:
-    """Other numbers for the hands. Among equals, the name of the first page decides."""
-    hands = number_labels(hands.tolist())
-    sizes, firsts = np.bincount(hands), np.unique(hands, return_index=True)[1]
-    return np.argsort(sorted(range(len(sizes)), key=lambda hand: (-sizes[hand], names[firsts[hand]])))[hands]
+def _store(held: Snapshot, overview: Overview) -> None:
+    if held.change_count() != overview.version:  # The user's edit counts for more than this outcome.
+        return
+    members = overview.members.values()
+    held.database.executemany(
+        "INSERT OR IGNORE INTO hands (id) VALUES (?)", ([own.hand] for own in members if own.hand)
+    )
+    held.database.executemany(
+        "UPDATE pages SET hand = ?1, confidence = ?2,"
+        " pinned = CASE WHEN pinned THEN ifnull(?1, pinned) END WHERE id = ?3",
+        ([own.hand, own.confidence, own.id] for own in members),
+    )
+    held.database.execute("UPDATE revision SET clustering = ?", [overview.clustering_text()])
+    held.database.execute("UPDATE edits SET is_clustered_since = 1")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from writer_features.collection.fitting import encode_in_batches
 from writer_features.collection.records import Record
 from writer_features.collection.store import Store
@@ -116,19 +118,26 @@ def add_samples(store: Store, samples: Sequence[Sample], model: Model, model_num
     stored, given, plan = defaultdict(list), defaultdict[str, dict[Sample, str]](dict), _Plan()
     for record in records.values():
         stored[record.identity].append(record)
-    for sample, content in run.content_keys(samples).items():
+    keys = run.content_keys(samples)
+    for sample, content in keys.items():
         given[sample.identity()][sample] = content
     for identity, copies in given.items():
         plan.take_in(copies, stored[identity])
     if plan.writers or plan.groups:
         store.take_labels(plan.writers, plan.groups)
 
+    with store.reading() as held:
+        plan.replaced = {held.described(records[id_], sample): id_ for sample, id_ in plan.replaced.items()}
     names: dict[Sample, str] = {}
-    for usable, gallery in encode_in_batches([*plan.new, *plan.replaced], model, run):
-        warn_of_little_writing(usable, run)
-        names |= store.add(usable, gallery, model_number, plan.replaced)
+    for batch in encode_in_batches([*plan.new, *plan.replaced], model, run):
+        warn_of_little_writing(batch.usable.take(np.unique(batch.mains)), run)
+        names |= store.add(batch, model_number, plan.replaced)
         if plan.new:
             log.info("Added %d of %d", len(names.keys() - plan.replaced.keys()), len(plan.new))
+    if names or run.skipped:
+        kept = {records[id_].sample.name for id_ in plan.replaced.values()}
+        refused = {name: reason for name, reason in run.skipped.items() if name not in kept}
+        store.note_indexed(list(given) * bool(names), refused, [own.name for own in keys if own.name not in refused])
     if run.skipped and not names and not any(stored[identity] for identity in given):
         raise run.nothing_usable()
     added, updated = ([names[sample] for sample in part if sample in names] for part in (plan.new, plan.replaced))

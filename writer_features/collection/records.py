@@ -1,4 +1,4 @@
-"""Read a collection, as one transaction sees it."""
+"""A collection, as one transaction sees it."""
 
 import io
 import json
@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from writer_features.collection.regions import read_region
 from writer_features.errors import CollectionError
 from writer_features.model.model import Model
 from writer_features.model.storage import predates_handwriting_step
-from writer_features.pages.sample import Page, Sample
+from writer_features.pages.sample import Box, Geometry, Page, Sample
 from writer_features.retrieval.evidence import Traits
 from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.hashing import BITS
 from writer_features.sources.protocol import Source
+from writer_features.text import clean_text, printable
 
 AMONG = "id IN (SELECT value FROM json_each(?)) ORDER BY id"
 
@@ -29,6 +31,20 @@ class Record(NamedTuple):
     content: str
     labelled_by_user: bool
     skipped: str | None  # Why it has no vector.
+    parent: int | None  # The page, if this is not its main hand.
+    is_edited: bool
+
+    @property
+    def is_users(self) -> bool:
+        """Such a region stays as it is, whatever hands are found on its page later."""
+        return self.is_edited or isinstance(self.sample.region, Box)
+
+
+class Edit(NamedTuple):
+    id: int
+    description: str
+    made: int | None  # The region that it added.
+    is_clustered_since: bool
 
 
 class StoredModel(NamedTuple):
@@ -81,9 +97,9 @@ class Snapshot:
         """Where the model came from, and how many pages it was fitted on."""
         return self._row("SELECT origin, fitted_on FROM model")
 
-    def counts(self) -> tuple[int, int]:
-        """Of pages, and of writers."""
-        return self._row("SELECT count(*), count(DISTINCT writer) FROM pages")
+    def counts(self) -> tuple[int, int, int]:
+        """Of pages, of writers, and of the pages' other hands."""
+        return self._row("SELECT count(*) - count(parent), count(DISTINCT writer), count(parent) FROM pages")
 
     def candidate_count(self) -> int:
         """Named writers, and pages without one."""
@@ -99,16 +115,54 @@ class Snapshot:
 
     def duplicates(self) -> list[list[str]]:
         """The names of the pages that show one image. Format 1 let those in if their XML differed."""
-        query = "SELECT json_group_array(name) FROM pages GROUP BY identity HAVING count(*) > 1"
+        query = "SELECT json_group_array(name) FROM pages WHERE parent IS NULL GROUP BY identity HAVING count(*) > 1"
         return sorted(sorted(json.loads(names)) for (names,) in self.database.execute(query))
 
-    def containing(self, text: str) -> list[int]:
-        """The ids of the pages with this text in their name or writer, in any letter case."""
-        rows = self.database.execute("SELECT id, name || ' ' || ifnull(writer, '') FROM pages ORDER BY id")
-        return [id_ for id_, own in rows if text.casefold() in own.casefold()]
+    def refused(self) -> dict[str, str]:
+        """Why `index` could not add a page, by its name."""
+        return dict(self.database.execute("SELECT name, reason FROM refused ORDER BY rowid"))
 
-    def id_of(self, name: str) -> int | None:
-        return self._row("SELECT max(id) FROM pages WHERE name = ?", name)[0]
+    def find(self, name: str) -> int:
+        """A sample's id, by its name or by how the terminal shows that."""
+        self.database.create_function("printable", 1, printable)
+        for column in ("name", "printable(name)"):
+            if found := self._row(f"SELECT id FROM pages WHERE {column} = ?", clean_text(name)):
+                return found[0]
+        raise CollectionError(f"{self.folder} has no page '{clean_text(name)}'. Nothing was changed.")
+
+    def regions_of(self, page: int) -> list[Record]:
+        ids = [id_ for (id_,) in self.database.execute("SELECT id FROM pages WHERE parent = ?", [page])]
+        return list(self.records(ids).values()) if ids else []
+
+    def boxes_of(self, page: int) -> list[Box]:
+        """That a user has moved out of it."""
+        return [own.sample.region for own in self.regions_of(page) if isinstance(own.sample.region, Box)]
+
+    def described(self, record: Record, sample: Sample | None = None) -> Sample:
+        """What a record's vector is made of: its sample, or this one in its place, less the boxes moved out."""
+        return (sample or record.sample).without(self.boxes_of(record.id))
+
+    def geometry(self, id_: int) -> Geometry | None:
+        (stored,) = self._row("SELECT geometry FROM codes WHERE id = ?", id_) or [None]
+        return Geometry(*np.frombuffer(stored, np.float32).tolist()) if stored else None
+
+    def hand_notes(self) -> dict[int, str]:
+        return dict(self.database.execute("SELECT id, note FROM hands WHERE note IS NOT NULL"))
+
+    def next_hand(self) -> int:
+        return self._row("SELECT ifnull(max(id), 0) + 1 FROM hands")[0]
+
+    def new_hand(self) -> int:
+        self.database.execute("INSERT INTO hands (id) VALUES (?)", [hand := self.next_hand()])
+        return hand
+
+    def forget_clustering(self) -> None:
+        """The samples keep their hands until the next one, which takes its identifiers from them."""
+        self.database.execute("UPDATE revision SET clustering = NULL")
+
+    def last_edit(self) -> Edit | None:
+        last = self._row("SELECT id, description, made, is_clustered_since FROM edits ORDER BY id DESC")
+        return Edit(*last) if last else None
 
     def groups_of(self, identity: str) -> set[str]:
         query = 'SELECT "group" FROM pages WHERE identity = ? AND "group" IS NOT NULL'
@@ -117,15 +171,19 @@ class Snapshot:
     def records(self, ids: Sequence[int] | None = None) -> dict[int, Record]:
         """By ascending id: all, or those of `ids` that are there."""
         select = (
-            'SELECT id, name, writer, "group", image, frame, layout, form, identity, content, labelled_by_user, skipped'
-            " FROM pages"
+            'SELECT id, name, writer, "group", image, frame, layout, form, region, identity, content, labelled_by_user,'
+            " skipped, parent, labelled_by_user OR pinned IS NOT NULL OR note IS NOT NULL FROM pages"
         )
         query = (f"{select} ORDER BY id",) if ids is None else (f"{select} WHERE {AMONG}", [json.dumps(ids)])
         images, records = self.folder / "images", {}
-        for id_, name, writer, group, image, frame, layout, form, *rest in self.database.execute(*query):
+        for id_, name, writer, group, image, frame, layout, form, region, *rest in self.database.execute(*query):
             page = Page(images / image, frame, layout and images / layout, bool(form))
-            records[id_] = Record(id_, Sample(name, page, writer, group), *rest)
+            records[id_] = Record(id_, Sample(name, page, writer, group, region=read_region(region)), *rest)
         return records
+
+    def pages(self) -> list[Sample]:
+        """Without their other hands."""
+        return [record.sample for record in self.records().values() if record.parent is None]
 
     def samples(self, ids: Sequence[int] | None = None) -> dict[int, Sample]:
         return {id_: record.sample for id_, record in self.records(ids).items()}

@@ -1,16 +1,18 @@
 """Rank a collection's pages and writers for a query, and say whether one of them wrote it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from writer_features.collection.fitting import encode_batch
 from writer_features.collection.records import Rows
 from writer_features.collection.store import Store
+from writer_features.collection.vectors import Batch
 from writer_features.errors import CollectionError
 from writer_features.execution.run import Run
 from writer_features.model.model import Model
-from writer_features.pages.sample import Sample
+from writer_features.pages.sample import Box, Sample, bounding_box
 from writer_features.retrieval.cohort import Cohort, Query
 from writer_features.retrieval.decision import (
     FEWEST_LETTERS,
@@ -47,6 +49,8 @@ class Hit:
         Whether the evidence of this page alone would make a match.
     evidence : float
         log₁₀ of how much likelier the similarity is for one writer than for two. It depends on no other page.
+    box : (x, y, width, height) or None
+        Where it lies, if it is not the main hand of its page. `page` then ends in `#hand2` or a higher number.
     """
 
     page: str
@@ -56,6 +60,7 @@ class Hit:
     shares: dict[str, float]
     convincing: bool
     evidence: float
+    box: Box | None
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class WriterHit:
 
 @dataclass(frozen=True)
 class Answer:
-    """The result for one query.
+    """The result for one query's main hand.
 
     Attributes
     ----------
@@ -96,6 +101,10 @@ class Answer:
     warning : str or None
     decision : {"match", "none", "unsure"}
         Whether the collection holds the query's hand.
+    box : (x, y, width, height) or None
+        The part of the page that was searched with, if not its main hand.
+    other_hands : list of Answer
+        For each other hand on the page.
     """
 
     query: str
@@ -105,6 +114,8 @@ class Answer:
     letters: int
     warning: str | None
     decision: Decision
+    box: Box | None
+    other_hands: list["Answer"]
 
 
 class Searcher:
@@ -122,18 +133,26 @@ class Searcher:
         self.cohort = Cohort(self.members.vectors, model.settings.collection.strength)
 
     def search(self, queries: Sequence[Sample], *, top: int = 10, run: Run | None = None) -> list[Answer]:
-        usable, gallery = self.model.encode(queries, run or self.run)
+        return self.answer(encode_batch(queries, self.model, run or self.run), top)
+
+    def answer(self, batch: Batch, top: int) -> list[Answer]:
+        usable, gallery, mains = batch
         ends = np.cumsum([gallery.vectors[name].shape[1] for name in self.model.weights])[:-1]
-        return [
-            self._answer(sample, vector, gallery.traits.take([row]), usable.fingerprints[row], ends, top)
+        answers = [
+            self._answer(sample, vector, gallery.traits.take([row]), usable.fingerprints[mains[row]], ends, top)
             for row, (sample, vector) in enumerate(zip(usable.samples, gallery.fused(), strict=True))
         ]
+        for row in range(len(batch.asked), len(answers)):
+            answers[mains[row]].other_hands.append(answers[row])
+        return answers[: len(batch.asked)]
 
     def _answer(
         self, sample: Sample, vector: np.ndarray, asked: Traits, fingerprint: np.ndarray, ends: np.ndarray, top: int
     ) -> Answer:
         query = Query(vector, self.cohort, copies_of(fingerprint, self.members.fingerprints))
-        outside, own_groups = self._shortlist(query, float(asked.places[0]), sample.identity(), top)
+        outside, own_groups = self._shortlist(
+            query, float(asked.places[0]), replace(sample, region=None).identity(), top
+        )
         pages = [record.sample for record in self.members.records + outside.records]
         traits = Traits(*map(np.concatenate, zip(self.members.traits, outside.traits, strict=True)))
         ranked = [ranking_traits(own, self.model.corrects) for own in (asked, traits)]
@@ -156,7 +175,8 @@ class Searcher:
                 name: round(float(part.sum()), 4) for name, part in zip(self.model.weights, products, strict=True)
             }
             figures = float(scores[place]), round(sum(shares.values()), 4), shares
-            hits.append(Hit(page.name, page.writer, *figures, bool(convincing[place]), round(float(ratios[place]), 2)))
+            weighed = bool(convincing[place]), round(float(ratios[place]), 2)
+            hits.append(Hit(page.name, page.writer, *figures, *weighed, bounding_box(page.region)))
 
         candidates = gather_candidates(evidence, pair_scores, traits.letters, [page.writer for page in pages], letters)
         best = {page.writer: place for place, page in reversed(list(enumerate(pages)))}
@@ -165,7 +185,9 @@ class Searcher:
         decision = decide(candidates, self.count, letters, cautions[candidates[0].row] if candidates else 0)
         warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None
         verdict = _verdict(decision, candidates, pages, letters)
-        return Answer(sample.name, hits, writers, verdict, round(letters), warning, decision)
+        return Answer(
+            sample.name, hits, writers, verdict, round(letters), warning, decision, bounding_box(sample.region), []
+        )
 
     def _shortlist(self, query: Query, place: float, identity: str, top: int) -> tuple[Rows, set[str]]:
         """The likeliest pages outside the cohort, and the groups of the query's page, if the collection has it."""

@@ -9,26 +9,21 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from writer_features.atomic import replacing
 from writer_features.collection import schema
 from writer_features.collection.database import Database, as_collection_error
 from writer_features.collection.records import Record, Snapshot
+from writer_features.collection.vectors import Batch, put_vectors
 from writer_features.datasets.folder import COLLECTION_FILE
 from writer_features.digests import file_digest
-from writer_features.encoding.fisher import quantize
 from writer_features.errors import CollectionError
-from writer_features.model.encode import Usable, revisions
+from writer_features.model.encode import revisions
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
-from writer_features.retrieval.fusion import Gallery
-from writer_features.retrieval.hashing import project, sign_hashes
-from writer_features.text import clean_text, printable
-
-Batch = tuple[Usable, Gallery]
+from writer_features.text import clean_text
 
 
 class Store:
@@ -64,33 +59,31 @@ class Store:
             yield Snapshot(database, self.folder)
 
     @contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
+    def changing(self) -> Iterator[Snapshot]:
         """For the user's changes, which must not go to the private copy of a read-only collection."""
         self.database.check_writable()
         with self.database.transaction(writes=True) as database:
-            yield database
+            yield Snapshot(database, self.folder)
 
-    def add(
-        self, usable: Usable, gallery: Gallery, model_number: int, replaced: Mapping[Sample, int]
-    ) -> dict[Sample, str]:
+    def add(self, batch: Batch, model_number: int, replaced: Mapping[Sample, int]) -> dict[Sample, str]:
         """Store samples that this model encoded, and return their names. One whose name is taken gets a number.
 
         Those of `replaced` give their XML and their vectors to the record of that id.
         """
-        with self._changing() as database:
-            held = Snapshot(database, self.folder)
+        with self.changing() as held:
             held.check_model(model_number)
-            earlier = held.records([replaced[sample] for sample in usable.samples if sample in replaced])
-            ids, names = {}, {}
-            for row, (sample, content) in enumerate(zip(usable.samples, usable.keys, strict=True)):
+            earlier = held.records([replaced[sample] for sample in batch.asked if sample in replaced])
+            database, ids, names = held.database, {}, {}
+            for sample, content in zip(batch.asked, batch.usable.keys, strict=False):
                 if record := earlier.get(replaced.get(sample, 0)):
-                    layout = sample.page.layout and self._keep(sample.page.layout)
+                    layout, content = sample.page.layout, replace(sample, region=None).content_key()
                     update = "UPDATE pages SET content = ?, layout = ?, form = ?, skipped = NULL WHERE id = ?"
-                    database.execute(update, [content, layout, sample.page.form, record.id])
-                    ids[row], names[sample] = record.id, record.sample.name
+                    database.execute(update, [content, layout and self._keep(layout), sample.page.form, record.id])
+                    ids[sample], names[sample] = record.id, record.sample.name
                 elif not database.execute("SELECT 1 FROM pages WHERE identity = ?", [sample.identity()]).fetchone():
-                    ids[row], names[sample] = self._insert(database, sample, content)
-            _put_vectors(database, ids, usable, gallery)
+                    ids[sample], names[sample] = self._insert(database, sample, content)
+            put_vectors(held, batch, ids)
+            held.forget_clustering()
         self._delete_unused_files(earlier.values())
         return names
 
@@ -100,44 +93,56 @@ class Store:
         origin: str,
         model_number: int,
         records: Mapping[int, Record],
+        ids: Mapping[Sample, int],
         batches: Iterable[Batch],
         skipped: Mapping[str, str],
     ) -> None:
-        """`batches` hold the samples of all `records` as `model` encodes them, but for those that were `skipped`."""
+        """`batches` hold the samples of `ids` as `model` encodes them, but for those that were `skipped`.
+
+        `records` are all that the collection had when that began.
+        """
         with self.database.transaction(writes=True) as database:
             held = Snapshot(database, self.folder)
             held.check_model(model_number)
-            if [(own.id, own.content) for own in held.records().values()] != [
-                (own.id, own.content) for own in records.values()
+            if [(own.id, own.content, own.is_users) for own in held.records().values()] != [
+                (own.id, own.content, own.is_users) for own in records.values()
             ]:
                 raise CollectionError(f"The pages of {self.folder} changed meanwhile. Nothing was encoded: run again.")
             for table in ("model", "codes", "vectors"):
                 database.execute(f"DELETE FROM {table}")
             _put_model(database, model, origin)
-            ids = {record.sample: id_ for id_, record in records.items()}
-            for usable, gallery in batches:
-                _put_vectors(database, dict(enumerate(map(ids.__getitem__, usable.samples))), usable, gallery)
+            for batch in batches:
+                put_vectors(held, batch, ids)
             reasons = ([skipped.get(sample.name), id_] for sample, id_ in ids.items())
             database.executemany("UPDATE pages SET skipped = ? WHERE id = ?", reasons)
+            database.execute("DELETE FROM pages WHERE parent AND skipped IS NULL AND id NOT IN (SELECT id FROM codes)")
+            held.forget_clustering()
 
     def take_labels(self, writers: Mapping[int, str], groups: Mapping[int, str]) -> None:
         """From the data, by id. The user's own labels stay."""
-        with self._changing() as database:
-            for id_, writer in writers.items():
-                database.execute("UPDATE pages SET writer = ? WHERE id = ? AND NOT labelled_by_user", [writer, id_])
-            for id_, group in groups.items():
-                database.execute('UPDATE pages SET "group" = ? WHERE id = ?', [group, id_])
+        with self.changing() as held:
+            update = "UPDATE pages SET writer = ?2, pinned = NULL WHERE id = ?1 AND NOT labelled_by_user"
+            held.database.executemany(update, writers.items())
+            held.database.executemany('UPDATE pages SET "group" = ?2 WHERE id = ?1 OR parent = ?1', groups.items())
+            held.forget_clustering()
 
-    def relabel(self, writers: Mapping[str, str | None]) -> None:
-        with self._changing() as database:
-            for name, writer in writers.items():
-                values = [writer and clean_text(writer), self._find(database, name)]
-                database.execute("UPDATE pages SET writer = ?, labelled_by_user = 1 WHERE id = ?", values)
+    def note_indexed(self, order: Sequence[str], refused: Mapping[str, str], accepted: Sequence[str]) -> None:
+        """The pages of `order`, by their identities, come last in reading order. `accepted` names are in."""
+        with self.changing() as held:
+            (last,) = held.database.execute("SELECT ifnull(max(position), 0) FROM pages").fetchone()
+            held.database.executemany("UPDATE pages SET position = ? WHERE identity = ?", enumerate(order, last + 1))
+            held.database.executemany("REPLACE INTO refused VALUES (?, ?)", refused.items())
+            held.database.executemany("DELETE FROM refused WHERE name = ?", ([name] for name in accepted))
 
     def remove(self, names: Sequence[str]) -> None:
-        with self._changing() as database:
-            records = Snapshot(database, self.folder).records([self._find(database, name) for name in names])
-            database.executemany("DELETE FROM pages WHERE id = ?", ([id_] for id_ in records))
+        with self.changing() as held:
+            refused = held.refused().keys() & set(map(clean_text, names)) - {own.name for own in held.pages()}
+            records = held.records([held.find(name) for name in names if clean_text(name) not in refused])
+            if parts := [own.sample.name for own in records.values() if own.parent and own.parent not in records]:
+                raise CollectionError(f"{parts[0]} is a part of a page, and goes only with it. Nothing was changed.")
+            held.database.executemany("DELETE FROM pages WHERE id = ?", ([id_] for id_ in records))
+            held.database.executemany("DELETE FROM refused WHERE name = ?", ([name] for name in refused))
+            held.forget_clustering()
         self._delete_unused_files(records.values())
 
     def _insert(self, database: sqlite3.Connection, sample: Sample, content: str) -> tuple[int, str]:
@@ -154,14 +159,6 @@ class Store:
         assert inserted.lastrowid
         return inserted.lastrowid, name
 
-    def _find(self, database: sqlite3.Connection, name: str) -> int:
-        """By its name, or by how the terminal shows that."""
-        database.create_function("printable", 1, printable)
-        for column in ("name", "printable(name)"):
-            if found := database.execute(f"SELECT id FROM pages WHERE {column} = ?", [clean_text(name)]).fetchone():
-                return found[0]
-        raise CollectionError(f"{self.folder} has no page '{clean_text(name)}'. Nothing was changed.")
-
     def _keep(self, file: Path) -> str:
         """A copy named by its content, so that the collection needs nothing outside its folder."""
         copy = self.folder / "images" / (file_digest(file)[:32] + file.suffix.lower())
@@ -173,8 +170,8 @@ class Store:
     def _delete_unused_files(self, records: Iterable[Record]) -> None:
         """Only once the change is certain, and under the lock, since another run may be adding the same file."""
         if files := {file.name for record in records for file in record.sample.page.files}:
-            with self._changing() as database:
-                for used in database.execute("SELECT image, layout FROM pages"):
+            with self.changing() as held:
+                for used in held.database.execute("SELECT image, layout FROM pages"):
                     files.difference_update(used)
                 for file in files:
                     (self.folder / "images" / file).unlink(missing_ok=True)
@@ -186,13 +183,3 @@ def _put_model(database: sqlite3.Connection, model: Model, origin: str) -> None:
         "INSERT INTO model (origin, fitted_on, file, revisions) VALUES (?, ?, ?, ?)",
         [origin, len(model.fingerprints), file.getbuffer(), json.dumps(revisions(model.settings))],
     )
-
-
-def _put_vectors(database: sqlite3.Connection, ids: Mapping[int, int], usable: Usable, gallery: Gallery) -> None:
-    """For the rows that `ids` names."""
-    vectors, fingerprints = gallery.fused(), usable.fingerprints.astype(np.float16)
-    hashes, stored = sign_hashes(project(vectors)), quantize(vectors)
-    for row, id_ in ids.items():
-        place, *traits = (float(column[row]) for column in gallery.traits)
-        database.execute("REPLACE INTO codes VALUES (?, ?, ?, ?, ?, ?)", [id_, place, hashes[row].data, *traits])
-        database.execute("REPLACE INTO vectors VALUES (?, ?, ?)", [id_, fingerprints[row].data, stored[row].data])

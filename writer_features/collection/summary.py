@@ -27,6 +27,8 @@ class Summary:
         The names of pages that hold one image.
     advice : str or None
         What `refit` would gain, if an earlier release made the model.
+    other_hands : int
+        How many samples it holds besides each page's main hand.
     """
 
     pages: int
@@ -37,13 +39,16 @@ class Summary:
     skipped: dict[str, str]
     duplicates: list[list[str]]
     advice: str | None
+    other_hands: int
 
 
 def summarize_store(store: Store) -> Summary:
     with store.reading() as held:
-        (origin, fitted_on), (pages, writers) = held.model_origin(), held.counts()
+        (origin, fitted_on), (pages, writers, other_hands) = held.model_origin(), held.counts()
         outgrown = (
             origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, fitting.FEWEST_TO_FIT)
         )
         advice = fitting.REFIT_ADVICE if held.predates_handwriting_step() else None
-        return Summary(pages, writers, origin, fitted_on, outgrown, held.skipped(), held.duplicates(), advice)
+        return Summary(
+            pages, writers, origin, fitted_on, outgrown, held.skipped(), held.duplicates(), advice, other_hands
+        )

@@ -12,35 +12,50 @@ from writer_features.datasets.dataset import Dataset, Tree
 from writer_features.datasets.folder import Labels, list_files, load_folder
 from writer_features.datasets.manifest import NUMBERED_PAGE, load_manifest
 from writer_features.errors import DataError, SettingsError
+from writer_features.locations import DOWNLOADS, default_cache
 from writer_features.pages.reading import SUFFIXES
-from writer_features.text import clean_text, counted
+from writer_features.text import clean_text, counted, is_address
 
 KNOWN_DATASETS = (icdar2013.DATASET, cvl.DATASET, madcat.DATASET, historical_wi.DATASET, iam.DATASET)
 MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt"}
+IIIF_SUFFIXES = {".json", ".jsonld"}
 COMPANIONS = {"", ".xml", ".md", ".json", ".yaml", ".tab", ".db", ".ini", ".dtd", *MANIFEST_SUFFIXES}
 CUT_OUTS = {"lines", "words", "sentences"}  # Folders in which IAM and CVL repeat parts of their pages.
 
 
 def load_dataset(
-    data: str | Path, *, protocol: str | None = None, labels: Labels = "auto", guess: bool = True
+    data: str | Path,
+    *,
+    protocol: str | None = None,
+    labels: Labels = "auto",
+    guess: bool = True,
+    cache: Path | None = None,
 ) -> Dataset:
-    """Read a folder, a manifest, a known dataset or a single image.
+    """Read a folder, a CSV or IIIF manifest, a known dataset or a single image.
 
     Parameters
     ----------
     data : str or Path
+        For a IIIF manifest, a `.json` file or an address.
     protocol : str, optional
         Which pages of a known dataset to take. None is its first protocol, and "all" is every page.
     labels : {"auto", "folders", "names", "none"}
         Where a plain folder's writers stand. "folders" and "names" treat even a known dataset as a plain folder.
     guess : bool
         Whether "auto" takes labels from the names in a plain folder.
+    cache : Path, optional
+        The cache's folder, for the images of a IIIF manifest.
 
     Returns
     -------
     Dataset
     """
     path = Path(os.path.abspath(data))  # noqa: PTH100  (resolving links would lose the name)
+    if is_address(data) or (path.is_file() and path.suffix.lower() in IIIF_SUFFIXES):
+        from writer_features.datasets.iiif import load_iiif
+
+        _check_protocol(protocol, ("all",), data)
+        return replace(load_iiif(data, (cache or default_cache()).absolute() / DOWNLOADS), path=Path(data))
     if not path.exists():
         raise DataError(f"{data} does not exist.")
     dataset: Dataset | None

@@ -44,8 +44,10 @@ def as_text(cell: str) -> str:
     return clean_text(cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell)
 
 
-def to_csv(rows: Iterable[Sequence[object]]) -> str:
+def to_csv(rows: Iterable[Sequence[object]], *, for_excel: bool = False) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Excel reads accents right only after a byte order mark, which `for_excel` adds.
 
     >>> to_csv([["=1+1", -2, "a,b"]])
     '\\'=1+1,-2,"a,b"\\n'
@@ -53,4 +55,4 @@ def to_csv(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     guarded = ([f"'{c}" if isinstance(c, str) and FORMULA.match(c) else c for c in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(guarded)
-    return text.getvalue()
+    return "\ufeff" * for_excel + text.getvalue()

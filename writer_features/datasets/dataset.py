@@ -9,7 +9,7 @@ from pathlib import Path
 from writer_features.errors import DataError
 from writer_features.pages.reading import SUFFIXES, list_frames
 from writer_features.pages.sample import Page, Sample
-from writer_features.text import clean_text, counted
+from writer_features.text import clean_text, counted, natural_key
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class Dataset:
         Whether `pages` are known to be a test split.
     path : Path
         As it was given.
+    order : list of str
+        The pages' names in reading order, where a manifest gives one.
+    failed : dict of str
+        Why a page's image could not be fetched, by its name.
+    addresses : dict of str
+        Where each image was downloaded from, by its page's name.
     """
 
     title: str
@@ -50,6 +56,9 @@ class Dataset:
     held_out: bool = False
     path: Path = Path()
     warnings: list[str] = field(default_factory=list)
+    order: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    addresses: dict[str, str] = field(default_factory=dict)
 
     @property
     def files(self) -> list[Path]:
@@ -63,6 +72,12 @@ class Dataset:
     @property
     def every_page(self) -> list[Sample]:
         return sorted(self.train + self.unused + self.pages, key=lambda sample: sample.name)
+
+    @property
+    def in_reading_order(self) -> list[Sample]:
+        """Every page: as the manifest lists them, or by name, with `f2r` before `f10r`."""
+        places = {name: place for place, name in enumerate(self.order)}
+        return sorted(self.every_page, key=lambda own: (places.get(own.name, len(places)), natural_key(own.name)))
 
     @property
     def fitting_pages(self) -> list[Sample]:

@@ -90,7 +90,7 @@ def load_manifest(path: Path) -> Dataset:
     pairing, frames = pair_layouts(files), cache(list_frames)
     splits: dict[str, list[Sample]] = {"train": [], "test": [], "validation": []}
     has_splits = any(cells.get("split") for _, cells in records)
-    seen: dict[tuple[Path, int], int] = {}
+    seen, order = dict[tuple[Path, int], int](), []
     for (line, cells), file, number in zip(records, files, numbered, strict=True):
         if not cells["path"]:
             raise DataError(f"{path}, line {line} has no path.")
@@ -104,6 +104,7 @@ def load_manifest(path: Path) -> Dataset:
             if (first := seen.setdefault((file, sample.page.frame), line)) != line:
                 raise DataError(f"{path} lists {sample.name} twice, on lines {first} and {line}.")
             splits[split].append(sample)
+            order.append(sample.name)
     train, test, validation = splits.values()
     scored, labelled = test or validation, "writer" in records[0].cells
     return Dataset(
@@ -112,6 +113,7 @@ def load_manifest(path: Path) -> Dataset:
         train if scored else [],
         notes=notes * labelled,
         unused=validation if test else [],
+        order=order,
         held_out=has_splits and bool(test),
         warnings=notes * (not labelled) + pairing.warnings(train + test + validation),
     )

@@ -7,12 +7,14 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from writer_features.encoding.gmm import Mixture, Moments, fit_mixture
+from writer_features.compilation import kernel
+from writer_features.encoding.gmm import Mixture, fit_mixture
 from writer_features.errors import MissingDependencyError
 
 Backend = Literal["numpy", "cyvlfeat"]
 Normalization = Literal["root", "intra"]
 
+STRIP, GAP = 144, 24  # Pixels. Alternate upright strips are the halves of a sample. The gap keeps them independent.
 RELIABLE_SHARE = 0.1  # Of the mean count of a Gaussian. One with this many descriptors is half reliable.
 
 
@@ -27,7 +29,7 @@ def fisher_vector(descriptors: np.ndarray, mixture: Mixture, *, backend: Backend
     """
     if backend == "cyvlfeat":
         return normalize_root(_vlfeat_gradients(descriptors, mixture))
-    return normalize_root(_gradients(mixture.moments(descriptors), mixture))
+    return normalize_root(_gradients(mixture.moments(descriptors)[0], mixture))
 
 
 def normalize_root(gradients: np.ndarray) -> np.ndarray:
@@ -42,14 +44,23 @@ def normalize_intra(gradients: np.ndarray, counts: np.ndarray) -> np.ndarray:
     >>> normalize_intra(np.array([30, 0, 5, 40, 1, 0.0]), np.array([9, 9, 0])).astype(float).round(2).tolist()
     [0.42, 0.0, 0.0, 0.57, 0.71, 0.0]
     """
-    return unit_length(gradients * _intra_factors(gradients, counts))
+    parts = gradients.reshape(*counts.shape[:-1], 2, counts.shape[-1], -1)
+    return (parts * _intra_factors(parts, counts)).reshape(gradients.shape).astype(np.float32, copy=False)
 
 
-def _intra_factors(gradients: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    parts = gradients.reshape(2, len(counts), -1)
-    reliability = counts / np.maximum(counts + RELIABLE_SHARE * counts.mean(), 1e-20)
-    factors = np.sqrt(reliability / np.maximum(np.vecdot(parts, parts).sum(axis=0), 1e-20))
-    return np.broadcast_to(factors[:, None], parts.shape).ravel()
+def _intra_factors(parts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """That also give the whole vector unit length, for (…, 2, k, d) gradients."""
+    squares = np.vecdot(parts, parts).sum(axis=-2)
+    reliability = counts / np.maximum(counts + RELIABLE_SHARE * counts.mean(axis=-1, keepdims=True), 1e-20)
+    shares = reliability * (squares > 1e-20)
+    shares /= np.maximum(shares.sum(axis=-1, keepdims=True), 1e-20)
+    return np.sqrt(shares / np.maximum(squares, 1e-20))[..., None, :, None]
+
+
+def alternate_strips(positions: np.ndarray) -> np.ndarray:
+    """The half of each descriptor: 0 or 1, or 2 in a gap. Both halves get a share of every line."""
+    strips = (positions[:, 0] * (1 / STRIP)).astype(np.int64)
+    return np.where(np.abs(positions[:, 0] - (strips + 0.5) * STRIP) < (STRIP - GAP) / 2, strips & 1, 2)
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:
@@ -63,12 +74,28 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return (vectors / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)
 
 
-def _gradients(moments: Moments, mixture: Mixture) -> np.ndarray:
-    counts, means = moments.counts[:, None], mixture.means
-    shift = (moments.sums - counts * means) / np.sqrt(mixture.variances)
-    spread = (moments.squares - 2 * means * moments.sums + counts * means**2) / mixture.variances - counts
-    scale = max(moments.counts.sum(), 1) * np.sqrt(mixture.weights)[:, None]
-    return np.concatenate([shift / scale, spread / (scale * np.sqrt(2))], axis=None)
+def _gradients(moments: np.ndarray, mixture: Mixture) -> np.ndarray:
+    """(…, 2·k·d) from (…, k, 1 + 2d)."""
+    flat = np.ascontiguousarray(moments).reshape(-1, *moments.shape[-2:])
+    return _fill_gradients(flat, *mixture.standardizers).reshape(*moments.shape[:-2], -1)
+
+
+@kernel(fastmath=True, nogil=True)
+def _fill_gradients(moments: np.ndarray, means: np.ndarray, precisions: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    gaussians, length = means.shape
+    gradients = np.empty((len(moments), 2, gaussians, length), np.float32)
+    for row in range(len(moments)):
+        total = max(moments[row, :, 0].sum(), np.float32(1))
+        for gaussian in range(gaussians):
+            count, scale = moments[row, gaussian, 0], scales[gaussian] / total
+            sums, squares = moments[row, gaussian, 1 : 1 + length], moments[row, gaussian, 1 + length :]
+            shifts, spreads = gradients[row, 0, gaussian], gradients[row, 1, gaussian]
+            for axis in range(length):
+                mean, precision = means[gaussian, axis], precisions[gaussian, axis]
+                shift = sums[axis] - count * mean
+                spread = (squares[axis] - mean * (sums[axis] + shift)) * precision * precision - count
+                shifts[axis], spreads[axis] = shift * precision * scale, spread * scale * np.float32(0.5**0.5)
+    return gradients
 
 
 def _vlfeat_gradients(descriptors: np.ndarray, mixture: Mixture) -> np.ndarray:
@@ -93,40 +120,39 @@ class Codebook:
 
     def encode(self, descriptors: np.ndarray, normalization: Normalization = "root") -> np.ndarray:
         """The Fisher vector of (n, d) descriptors."""
-        return self._vector(self.mixture.moments(_project(descriptors, self.centre, self.axes)), normalization)
+        return self.vectors(self.mixture.moments(_project(descriptors, self.centre, self.axes))[0], normalization)
+
+    def moments_by_part(self, descriptors: np.ndarray, parts: np.ndarray, count: int) -> np.ndarray:
+        return self.mixture.moments_by_part(_project(descriptors, self.centre, self.axes), parts, count)[0]
 
     def encode_with_halves(
-        self, descriptors: np.ndarray, halves: np.ndarray, normalization: Normalization, backend: Backend = "numpy"
+        self, descriptors: np.ndarray, positions: np.ndarray, normalization: Normalization, backend: Backend = "numpy"
     ) -> np.ndarray:
-        """(3, length): the vectors of all descriptors, of those whose `halves` is 0, and of those where it is 1.
+        """(3, length): the vectors of all descriptors, and of their two halves, which cost no second pass."""
+        moments = self.moments_by_part(descriptors, alternate_strips(positions), 3)
+        moments = np.stack([moments.sum(axis=0), *moments[:2]])
+        gradients = _gradients(moments, self.mixture)
+        if backend == "cyvlfeat":
+            gradients[0] = _vlfeat_gradients(_project(descriptors, self.centre, self.axes), self.mixture)
+        return _normalize(gradients, moments, normalization)
 
-        The statistics add up, so the halves cost no second pass.
-        """
-        projected = _project(descriptors, self.centre, self.axes)
-        first, second, rest = self.mixture.moments_by_part(projected, halves.astype(np.int64) % 3, 3)
-        gradients = _vlfeat_gradients(projected, self.mixture) if backend == "cyvlfeat" else None
-        whole = self._vector(first + second + rest, normalization, gradients)
-        return np.stack([whole, self._vector(first, normalization), self._vector(second, normalization)])
-
-    def _vector(
-        self, moments: Moments, normalization: Normalization, gradients: np.ndarray | None = None
-    ) -> np.ndarray:
-        gradients = _gradients(moments, self.mixture) if gradients is None else gradients
-        return normalize_root(gradients) if normalization == "root" else normalize_intra(gradients, moments.counts)
+    def vectors(self, moments: np.ndarray, normalization: Normalization) -> np.ndarray:
+        """The Fisher vectors of any array of `Mixture.moments`."""
+        return _normalize(_gradients(moments, self.mixture), moments, normalization)
 
     def contributions(
         self, descriptors: np.ndarray, target: np.ndarray, normalization: Normalization = "root"
     ) -> np.ndarray:
         """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
         mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)
-        gradients = _gradients(moments := mixture.moments(projected), mixture)
+        gradients = _gradients(moments := mixture.moments(projected)[0], mixture)
         if normalization == "root":
             sizes = np.abs(gradients)
             # The square root's slope is infinite at 0, and is held down there.
             slope = target / (2 * np.sqrt((sizes + sizes.mean() / 10) * sizes.sum()))
         else:
-            factors = _intra_factors(gradients, moments.counts)
-            slope = target * factors / np.linalg.norm(gradients * factors)
+            shape = 2, *mixture.means.shape
+            slope = target.reshape(shape) * _intra_factors(gradients.reshape(shape), moments[:, 0])
         shift, spread = slope.reshape(2, *mixture.means.shape) / (len(projected) * np.sqrt(mixture.weights)[:, None])
         linear, square = shift / np.sqrt(mixture.variances), spread / (np.sqrt(2) * mixture.variances)
         constant = (square * (mixture.means**2 - mixture.variances) - linear * mixture.means).sum(axis=1)
@@ -151,6 +177,10 @@ def fit_codebook(sample: np.ndarray, *, gaussians: int = 64, pca: int | None = N
         centred = sample - centre
         axes = np.ascontiguousarray(np.linalg.eigh(centred.T @ centred).eigenvectors.T[::-1][:pca])
     return Codebook(centre, axes, fit_mixture(_project(sample, centre, axes), gaussians=gaussians, seed=seed))
+
+
+def _normalize(gradients: np.ndarray, moments: np.ndarray, normalization: Normalization) -> np.ndarray:
+    return normalize_root(gradients) if normalization == "root" else normalize_intra(gradients, moments[..., 0])
 
 
 def _project(descriptors: np.ndarray, centre: np.ndarray, axes: np.ndarray | None) -> np.ndarray:

@@ -17,19 +17,6 @@ VARIANCE_FLOOR = 1e-2  # Of the data's mean variance.
 
 
 @dataclass(frozen=True)
-class Moments:
-    """Posterior-weighted sums over descriptors x, one row a Gaussian."""
-
-    counts: np.ndarray  # (k,) Σγ
-    sums: np.ndarray  # (k, d) Σγx
-    squares: np.ndarray  # (k, d) Σγx²
-    log_likelihood: float
-
-    def __add__(self, other: "Moments") -> "Moments":
-        return Moments(*(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
-
-
-@dataclass(frozen=True)
 class Mixture:
     weights: np.ndarray  # (k,)
     means: np.ndarray  # (k, d)
@@ -42,23 +29,26 @@ class Mixture:
         constant = np.log(self.weights) - spread.sum(axis=1) / 2
         return np.column_stack([constant, self.means / self.variances, -0.5 / self.variances]).astype(np.float32)
 
+    @cached_property
+    def standardizers(self) -> tuple[np.ndarray, ...]:
+        """float32: the means, and the reciprocals of the deviations and of the weights' roots."""
+        return tuple(own.astype(np.float32) for own in (self.means, self.variances**-0.5, self.weights**-0.5))
+
     def log_densities(self, descriptors: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """For each block of (n, d) descriptors: its rows, their [1, x, x²], and their k weighted log densities."""
         for start in range(0, len(descriptors), BLOCK):
             powers = _powers(np.ascontiguousarray(descriptors[start : start + BLOCK], np.float32))
             yield slice(start, start + BLOCK), powers, powers @ self._coefficients.T
 
-    def moments(self, descriptors: np.ndarray) -> Moments:
-        return self.moments_by_part(descriptors, np.zeros(len(descriptors), np.int64), 1)[0]
+    def moments(self, descriptors: np.ndarray) -> tuple[np.ndarray, float]:
+        """The (k, 1 + 2d) sums of [1, x, x²], weighted by each Gaussian's posterior, and the log likelihood."""
+        totals, log_likelihood = self.moments_by_part(descriptors, np.zeros(len(descriptors), np.int64), 1)
+        return totals[0], log_likelihood
 
-    def moments_by_part(self, descriptors: np.ndarray, parts: np.ndarray, count: int) -> list[Moments]:
-        """Of the descriptors whose `parts` is 0, 1, and so on up to `count` − 1."""
-        totals, log_likelihoods = np.zeros((count, *self._coefficients.shape)), np.zeros(count)
-        for rows, powers, densities in self.log_densities(descriptors):
-            _accumulate(powers, densities, parts[rows], block := np.zeros(totals.shape, np.float32), log_likelihoods)
-            totals += block
-        sums, squares = np.split(totals[..., 1:], 2, axis=2)
-        return list(map(Moments, totals[..., 0], sums, squares, log_likelihoods.tolist()))
+    def moments_by_part(self, descriptors: np.ndarray, parts: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+        """`moments` for the descriptors whose `parts` is 0, 1, and so on up to `count` − 1. They add up."""
+        totals, blocks = np.zeros((count, *self._coefficients.shape), np.float32), self.log_densities(descriptors)
+        return totals, sum(_accumulate(powers, densities, parts[rows], totals) for rows, powers, densities in blocks)
 
 
 @kernel(fastmath=True, nogil=True)
@@ -73,9 +63,8 @@ def _powers(descriptors: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True, nogil=True)
-def _accumulate(
-    powers: np.ndarray, densities: np.ndarray, parts: np.ndarray, totals: np.ndarray, log_likelihoods: np.ndarray
-) -> None:
+def _accumulate(powers: np.ndarray, densities: np.ndarray, parts: np.ndarray, totals: np.ndarray) -> float:
+    log_likelihood = 0.0
     near, posteriors = np.empty(densities.shape[1] + 1, np.uint32), np.empty(densities.shape[1], np.float32)
     for row in range(len(powers)):
         peak = densities[row, 0]
@@ -88,11 +77,12 @@ def _accumulate(
         for place in range(count):
             posteriors[place] = np.exp(densities[row, near[place]] - peak)
             evidence += posteriors[place]
-        log_likelihoods[parts[row]] += peak + np.log(evidence)
+        log_likelihood += peak + np.log(evidence)
         for place in range(count):
             total, posterior = totals[parts[row], near[place]], posteriors[place] / evidence
             for power in range(powers.shape[1]):
                 total[power] += posterior * powers[row, power]
+    return log_likelihood
 
 
 def fit_mixture(
@@ -112,12 +102,12 @@ def fit_mixture(
     mixture = Mixture(np.full(gaussians, 1 / gaussians), means, np.full(means.shape, variance / 4))
     previous = -np.inf
     for _ in range(rounds):
-        moments = mixture.moments(sample)
-        counts = moments.counts[:, None] + 1e-6
-        means = moments.sums / counts
-        variances = np.maximum(moments.squares / counts - means**2, VARIANCE_FLOOR * variance)
+        moments, log_likelihood = mixture.moments(sample)
+        counts = moments[:, :1].astype(np.float64) + 1e-6
+        means, squares = np.hsplit(moments[:, 1:] / counts, 2)
+        variances = np.maximum(squares - means**2, VARIANCE_FLOOR * variance)
         mixture = Mixture(counts[:, 0] / counts.sum(), means, variances)
-        if moments.log_likelihood - previous < tolerance * len(sample):
+        if log_likelihood - previous < tolerance * len(sample):
             break
-        previous = moments.log_likelihood
+        previous = log_likelihood
     return mixture

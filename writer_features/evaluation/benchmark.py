@@ -61,6 +61,8 @@ class Benchmark:
         log₁₀ likelihood ratios of the pairs by one writer, and of the others.
     command : str
         That repeats the run.
+    model_origin : str
+        What the model was fitted on, and the SHA-256 of its file if it came from one.
     """
 
     title: str
@@ -79,6 +81,7 @@ class Benchmark:
     scores: ScoreRows = field(repr=False)
     log_ratios: tuple[np.ndarray, np.ndarray] | None = field(repr=False)
     command: str = ""
+    model_origin: str = ""
 
     @property
     def final(self) -> dict[str, float]:

@@ -26,6 +26,15 @@ ANSWERS = {
     "none": "The samples are probably by two hands.",
     "unsure": "It is unsure whether the samples are by one hand.",
 }
+# The verbal scale of the ENFSI Guideline for Evaluative Reporting in Forensic Science (2015): each grade's upper end.
+SUPPORT = {
+    10: "weak",
+    100: "moderate",
+    1000: "moderately strong",
+    10_000: "strong",
+    1_000_000: "very strong",
+    np.inf: "extremely strong",
+}
 COMMONNESS_MARGIN = 0.1  # Beyond that of the reference pairs, the ratio would rest on no data.
 
 
@@ -74,6 +83,8 @@ class Comparison:
     error_rates : ErrorRates or None
         Of the reference pairs with about this much writing.
     warnings : list of str
+    conclusion : str
+        Which way the evidence points, and how strongly on ENFSI's verbal scale.
     """
 
     questioned: Exhibit
@@ -86,6 +97,7 @@ class Comparison:
     decision: Decision
     error_rates: ErrorRates | None
     warnings: list[str]
+    conclusion: str
 
 
 @dataclass(frozen=True)
@@ -117,6 +129,11 @@ def compare_samples(questioned: Sample, known: Sequence[Sample], model: Model, r
         together = Weighed("unsure", reason="the known samples disagree, so see the figure for each")
     if usable.letters.min() < FEWEST_LETTERS:
         warnings.append(f"{usable.samples[usable.letters.argmin()].name} has too little writing to trust by itself.")
+    for sample, division in zip(usable.samples, usable.divisions, strict=True):
+        if division and division.count > 1:
+            warnings.append(
+                f"{sample.name} seems to have {division.count} hands. Only the one with the most writing was compared."
+            )
     if model.reference and not model.reference.is_measured and model.codebooks:
         warnings.append("The model's reference pairs have whole pages only. Fit it again to compare short samples.")
     first, *others = (
@@ -139,6 +156,7 @@ def compare_samples(questioned: Sample, known: Sequence[Sample], model: Model, r
         decision=together.decision,
         error_rates=together.calibration.errors if together.calibration else None,
         warnings=warnings,
+        conclusion=conclude(together.likelihood_ratio, together.decision),
     )
 
 
@@ -166,6 +184,22 @@ def weigh(cosines: np.ndarray, questioned: Traits, known: Traits, model: Model) 
         score = pooled(evidence_scores(cosines, Traits.usual(questioned.places), Traits.usual(known.places)))
     calibrated = float(calibration.unbounded(score))
     return Weighed(decide_pair(calibrated, letters, known.letters.sum()), calibrated, calibration)
+
+
+def conclude(ratio: float | None, decision: Decision) -> str:
+    """
+    >>> conclude(0.02, "none")
+    'The handwriting gives moderate support for two different writers.'
+    """
+    sides = {"match": "one and the same writer", "none": "two different writers"}
+    if ratio is None and decision in sides:
+        return f"The handwriting points to {sides[decision]}, but how strongly cannot be stated."
+    if ratio is None:
+        return "The handwriting allows no conclusion."
+    if (factor := max(ratio, 1 / ratio)) < 2:
+        return "The handwriting supports neither one writer nor two."
+    grade = next(grade for highest, grade in SUPPORT.items() if factor <= highest)
+    return f"The handwriting gives {grade} support for {sides['match' if ratio > 1 else 'none']}."
 
 
 def single_page(pages: Sequence[Sample], name: object) -> Sample:

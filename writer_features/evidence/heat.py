@@ -8,9 +8,25 @@ import numpy as np
 from writer_features.model.extraction import describe
 from writer_features.model.model import Model
 from writer_features.pages.ink import Ink
+from writer_features.retrieval.evidence import corrected_cosines, evidence_scores
+from writer_features.retrieval.fusion import Gallery
 from writer_features.sources.protocol import local_sources
 
 CELL, SPREAD = 4, 2.0  # Heat is gathered in cells of this many pixels, and blurred by this many cells.
+LEAST_SPREAD = 0.2
+
+
+def local_scores(ink: Ink, own: Gallery, other: Gallery, model: Model) -> np.ndarray:
+    """For each pixel of `ink.coverage`: about what the pair's evidence score would be if all ink were like that there.
+
+    Their mean along the outlines is that score, so one scale serves all pairs: about 1 for one hand, and 0 for two.
+    """
+    heat, cosine = heat_map(ink, other.vectors, model), own.fused()[0] @ other.fused()[0]
+    along = heat[*ink.contours.points.T[::-1]]
+    per_heat = corrected_cosines(np.float32(len(along)), own.traits, other.traits)[0]  # type: ignore[arg-type]
+    # Any two samples have places that agree by chance. Those count as little as the pair's evidence lets them.
+    score = float(evidence_scores(cosine, own.traits, other.traits)[0])
+    return (heat - along.mean()) * float(per_heat * np.clip(score, LEAST_SPREAD, 1)) + score
 
 
 def heat_map(ink: Ink, other: Mapping[str, np.ndarray], model: Model) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Arrays on disk, by a key made of everything that they depend on. Any number of runs may share it."""
 
-import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,24 +7,22 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from writer_features.atomic import replacing
 from writer_features.digests import digest, file_digest
+from writer_features.locations import DOWNLOADS
 
 KINDS = ("pages", "samples", "codebooks", "vectors")
 # All that fills the cache.
 CODE = (
     *(f"{package}/*.*" for package in ("pages", "descriptors", "deep", "sources")),
     "pages/weights/*.npz",
-    *(f"model/{name}.py" for name in ("preparation", "extraction", "encode", "codebooks")),
-    *("encoding/gmm.py", "encoding/fisher.py", "retrieval/duplicates.py"),
+    *(f"model/{name}.py" for name in ("preparation", "extraction", "encode", "codebooks", "line_hands", "signal")),
+    *(f"retrieval/{name}.py" for name in ("duplicates", "diarization", "evidence")),
+    *("encoding/*.py", "model/built-in.npz"),
 )
+HEX = "[0-9a-f]" * 32
 Arrays = dict[str, np.ndarray]
-
-
-def default_folder() -> Path:
-    return Path(os.environ.get("WRITER_FEATURES_CACHE") or user_cache_path("writer-features"))
 
 
 @cache
@@ -53,12 +50,12 @@ class Cache:
 
     def info(self) -> dict[str, dict[str, int]]:
         """The number of entries of each kind, and their size."""
-        sizes = {kind: [path.stat().st_size for path in self._entries(kind)] for kind in KINDS}
+        sizes = {kind: [path.stat().st_size for path in self._entries(kind)] for kind in (*KINDS, DOWNLOADS)}
         return {kind: {"entries": len(found), "bytes": sum(found)} for kind, found in sizes.items()}
 
     def clear(self) -> None:
         """Delete the entries, what killed runs left half-written, and no other file of the folder."""
-        for kind in KINDS:
+        for kind in (*KINDS, DOWNLOADS):
             for path in [*self._entries(kind), *(self.folder / kind).glob("??/.*.part")]:
                 path.unlink(missing_ok=True)
 
@@ -72,7 +69,7 @@ class Cache:
                 path.unlink(missing_ok=True)
 
     def _entries(self, kind: str) -> Iterator[Path]:
-        return (self.folder / kind).glob(f"??/{'[0-9a-f]' * 32}.npz")
+        return (self.folder / kind).glob(f"{HEX}*" if kind == DOWNLOADS else f"??/{HEX}.npz")
 
     def _path(self, kind: str, key: str) -> Path:
         name = digest(key, code_digest())

@@ -1,6 +1,7 @@
 """Samples to one raw vector a source: in parallel, and only what the cache does not hold."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, NamedTuple, NewType
@@ -9,11 +10,14 @@ import numpy as np
 
 from writer_features.digests import digest
 from writer_features.encoding.fisher import Codebook, quantize
-from writer_features.errors import ModelError, SettingsError
+from writer_features.encoding.whitening import Whitening
+from writer_features.errors import ModelError, NoPagesError, SettingsError
 from writer_features.execution.cache import Arrays
 from writer_features.execution.run import Run
 from writer_features.model import preparation
 from writer_features.model.extraction import PREPARATION, batch_size, describe, embed, extract, section_key
+from writer_features.model.signal import AGREEMENT, whiten_vectors
+from writer_features.pages.division import Division
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.duplicates import find_copies
@@ -23,7 +27,6 @@ from writer_features.sources.given import given_sources
 from writer_features.sources.protocol import local_sources, sources_of
 
 REVISION = 1  # Of the encoder: all that lies between a source's descriptors and a stored vector.
-STRIP, GAP = 144, 24  # Pixels. Alternate upright strips are the halves of a sample. The gap keeps them independent.
 FACTS = "facts"  # The name of the cache entry about a sample itself.
 
 Codebooks = Mapping[str, Codebook]
@@ -45,6 +48,8 @@ class Usable:
     keys: list[str]  # Of their contents. Sorting by these is an order that no file name affects.
     fingerprints: np.ndarray
     letters: np.ndarray
+    geometry: np.ndarray  # The fields of `Geometry`.
+    divisions: list[Division | None]  # Into lines and hands, where the settings ask for that.
 
     def take(self, rows: np.ndarray) -> "Usable":
         columns = (getattr(self, field.name) for field in fields(self))
@@ -72,6 +77,15 @@ class Encoded(NamedTuple):
     def take(self, rows: np.ndarray) -> "Encoded":
         return Encoded(self.usable.take(rows), *({name: own[rows] for name, own in part.items()} for part in self[1:]))  # type: ignore[arg-type]
 
+    def whiten(
+        self, source: str, whitening: Whitening | None, out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What `whiten_vectors` gives for one source."""
+        vectors, measures = whiten_vectors(self.raw[source], self.halves.get(source), whitening, out)
+        if (given := self.reliability.get(source)) is not None:
+            measures[:, AGREEMENT] = given / (2 - given)
+        return vectors, measures
+
     def only(self, source: str) -> "Encoded":
         return Encoded(self.usable, *({name: part[name] for name in part if name == source} for part in self[1:]))  # type: ignore[arg-type]
 
@@ -93,6 +107,20 @@ def revisions(settings: Settings) -> dict[str, int]:
 
 def encode_samples(samples: Sequence[Sample], codebooks: Codebooks, settings: Settings, run: Run) -> Encoded:
     return encode_with_each(samples, [codebooks], settings, run)[0]
+
+
+def encode_hands(
+    samples: Sequence[Sample], codebooks: Codebooks, settings: Settings, run: Run
+) -> tuple[Encoded, np.ndarray]:
+    """The samples' main hands and then their other hands, and for each row that of its main hand."""
+    encoded = encode_samples(samples, codebooks, settings, run)
+    divided = enumerate(zip(encoded.usable.samples, encoded.usable.divisions, strict=True))
+    others = {other: row for row, (own, division) in divided if division for other in division.other_hands(own)}
+    mains = np.arange(len(encoded.usable.samples))
+    with suppress(NoPagesError):
+        more, rows = encode_derived(others, encoded, codebooks, settings, run)
+        return encoded.join(more), np.r_[mains, rows]
+    return encoded, mains
 
 
 def encode_derived(
@@ -135,7 +163,11 @@ def encode_with_each(
     if not table.usable.any():
         raise run.nothing_usable()
     columns, kept = table.compact(), [sample for sample, usable in zip(keys, table.usable, strict=True) if usable]
-    facts = kept, [keys[sample] for sample in kept], columns[FACTS, "fingerprint"], columns[FACTS, "letters"]
+    divisions = [table.divisions.get(row) for row in np.flatnonzero(table.usable).tolist()]
+    facts = {"fingerprints": columns[FACTS, "fingerprint"]} | {
+        own: columns[FACTS, own] for own in ("letters", "geometry")
+    }
+    usable = Usable(kept, [keys[sample] for sample in kept], divisions=divisions, **facts)
     files = {name: source.look_up(kept) for name, source in given.items()}
     reliability = {name: file.reliability for name, file in files.items() if file.reliability is not None}
     encodings = []
@@ -145,7 +177,7 @@ def encode_with_each(
             for name in settings.sources
         }
         halves = {name: columns[names[name], "halves"] for name in local_sources(settings)}
-        encodings.append(Encoded(Usable(*facts), RawVectors(raw), halves, reliability))
+        encodings.append(Encoded(usable, RawVectors(raw), halves, reliability))
     return encodings
 
 
@@ -193,17 +225,22 @@ def _encode(entries: Mapping[str, _Entry], settings: Settings, batch: Mapping[Sa
                 raise ModelError(
                     f"The source '{source}' gives other descriptors than the model was fitted to. Fit again."
                 )
-            options, halves = settings.codebook, _halves(own.positions)
-            vectors = codebook.encode_with_halves(own.descriptors, halves, options.normalization, options.backend)
+            options = settings.codebook
+            vectors = codebook.encode_with_halves(
+                own.descriptors, own.positions, options.normalization, options.backend
+            )
             result[name] = {"vector": vectors[0], "halves": quantize(vectors[1:])}
-    facts = ({"fingerprint": ink.fingerprint(), "letters": np.array(ink.letters)} for ink in inks)
-    return [result | {FACTS: own} for result, own in zip(results, facts, strict=True)]
+    return [result | {FACTS: _facts(ink)} for result, ink in zip(results, inks, strict=True)]
 
 
-def _halves(positions: np.ndarray) -> np.ndarray:
-    """0 or 1 for each descriptor, or −1 in a gap. Both halves get a share of every line, and of any second hand."""
-    strips, offsets = np.divmod(positions[:, 0], STRIP)
-    return np.where(np.abs(offsets - STRIP / 2) < (STRIP - GAP) / 2, strips % 2, -1)
+def _facts(ink: Ink) -> Arrays:
+    lines = ink.division.to_arrays() if ink.division else {}
+    return {
+        "fingerprint": ink.fingerprint(),
+        "letters": np.array(ink.letters),
+        "geometry": np.array(ink.geometry()),
+        **lines,
+    }
 
 
 class _Table:
@@ -212,10 +249,14 @@ class _Table:
     def __init__(self, rows: int) -> None:
         self.usable = np.ones(rows, bool)
         self.columns: dict[tuple[str, str], np.ndarray] = {}
+        self.divisions: dict[int, Division] = {}  # By row.
 
     def put(self, row: int, entries: Mapping[str, Arrays]) -> None:
         for name, entry in entries.items():
-            for part, array in entry.items():
+            if "lines" in entry:
+                self.divisions[row] = Division.from_arrays(entry)
+            for part in entry.keys() - {"lines", "corners"}:
+                array = entry[part]
                 if (name, part) not in self.columns:
                     self.columns[name, part] = np.zeros((len(self.usable), *array.shape), array.dtype)
                 if array.shape != self.columns[name, part].shape[1:]:

@@ -18,15 +18,13 @@ from writer_features.execution.run import Run
 from writer_features.model import storage
 from writer_features.model.encode import Encoded, RawVectors, Usable, encode_samples
 from writer_features.model.reference import Reference
-from writer_features.model.signal import fuse_measures, whiten_source
+from writer_features.model.signal import fuse_measures
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.calibration import Pairs
 from writer_features.retrieval.evidence import EvidenceModel, Traits
 from writer_features.retrieval.fusion import Gallery, WeightGrid
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source
-
-BUILT_IN = Path(__file__).with_name("built-in.npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,9 +147,7 @@ class Model:
                     f"The vectors of '{name}' have the length {raw[name].shape[1]}, and the model's had {len(fitted)}."
                 )
         places = project_on_axis(raw, self.nuisance_axis) * np.float32(self.settings.fusion.bridge**0.5)
-        whitened = {
-            name: whiten_source(encoded, name, self.whitening.get(name), buffers.get(name)) for name in self.weights
-        }
+        whitened = {name: encoded.whiten(name, self.whitening.get(name), buffers.get(name)) for name in self.weights}
         reliability, power = fuse_measures(np.array([measures for _, measures in whitened.values()]), self.weights)
         traits = Traits(places, reliability, self.evidence.commonness(power), encoded.usable.letters.astype(np.float32))
         return Gallery({name: vectors for name, (vectors, _) in whitened.items()}, self.weights, traits, self.corrects)

@@ -21,7 +21,7 @@ class Reference:
     rows: np.ndarray  # (pairs, 2) their samples
     same: np.ndarray  # (pairs,) whether one writer wrote both
     writers: np.ndarray  # () how many have a pair of their own
-    measures: np.ndarray  # (sources, samples, 3) of `whiten_source`
+    measures: np.ndarray  # (sources, samples, 3) of `whiten_vectors`
     letters: np.ndarray  # (samples,)
     places: np.ndarray  # (samples,) on the nuisance axis, before the strength of the bridge
 

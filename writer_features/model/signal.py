@@ -7,7 +7,6 @@ import numpy as np
 
 from writer_features.encoding.fisher import unit_length
 from writer_features.encoding.whitening import Whitening
-from writer_features.model.encode import Encoded
 from writer_features.retrieval.evidence import USUAL_RELIABILITY, spearman_brown
 from writer_features.retrieval.metrics import blocks
 
@@ -19,18 +18,15 @@ class Signal(NamedTuple):
     power: np.ndarray  # The squared length that the whitened vector would have without sampling noise.
 
 
-def whiten_source(
-    encoded: Encoded, source: str, whitening: Whitening | None, out: np.ndarray | None = None
+def whiten_vectors(
+    raw: np.ndarray, halves: np.ndarray | None, whitening: Whitening | None, out: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One source's whitened unit vectors, and (samples, 3) measures, which are NaN where the source has none.
+    """One source's whitened unit vectors, and (samples, 3) measures, which are NaN where the source has no halves.
 
     They are the cosine of a sample's two halves after whitening and before, and the vector's squared length.
     """
-    raw, halves = encoded.raw[source], encoded.halves.get(source)
     out = np.empty_like(raw) if out is None else out
     measures = np.full((len(raw), 3), np.nan, np.float32)
-    if (given := encoded.reliability.get(source)) is not None:
-        measures[:, AGREEMENT] = given / (2 - given)
     for block in blocks(*raw.shape):
         shrunk = whitening.shrink(raw[block] - whitening.centre) if whitening else raw[block]
         if halves is not None:
@@ -44,7 +40,7 @@ def whiten_source(
 
 
 def fuse_measures(measures: np.ndarray, weights: Mapping[str, float]) -> Signal:
-    """From the (sources, samples, 3) measures of `whiten_source`."""
+    """From the (sources, samples, 3) measures of `whiten_vectors`."""
     shares = np.array(list(weights.values()), np.float32)[:, None, None] * ~np.isnan(measures)
     with np.errstate(invalid="ignore"):
         means = (shares * np.nan_to_num(measures)).sum(axis=0) / shares.sum(axis=0)

@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -24,6 +25,7 @@ from writer_features.sources.protocol import Source
 
 log = logging.getLogger(__name__)
 
+BUILT_IN = Path(__file__).with_name("built-in.npz")
 FORMAT = 2
 FIRST_RELEASE = "0.1.0"
 UNCENTRED_COMMONNESS = 0.36  # What strangers score under `jain2014`, on ICDAR 2013's training folder and on IAM.
@@ -77,7 +79,7 @@ def _migrate(about: dict[str, Any]) -> None:
     """From format 1. It was written by the first revision of everything, and has no evidence parameters."""
     settings = about["settings"]
     settings["codebook"]["normalization"] = "root"
-    settings["prepare"] |= {"layout": "regions", "handwriting": False}
+    settings["prepare"] |= {"layout": "regions", "handwriting": False, "hands": False}
     evidence = EvidenceModel() if settings["whitening"]["enabled"] else EvidenceModel().narrowed(UNCENTRED_COMMONNESS)
     about.update(
         version=FIRST_RELEASE,

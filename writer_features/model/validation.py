@@ -9,7 +9,7 @@ from writer_features.model.encode import Encoded, encode_derived
 from writer_features.model.model import Model, project_on_axis
 from writer_features.model.nuisance import TrainingSet, learn_nuisance_axis, learn_whitening
 from writer_features.model.reference import FEWEST_REFERENCE_WRITERS, Reference, choose_pairs
-from writer_features.model.signal import fuse_measures, whiten_source
+from writer_features.model.signal import fuse_measures
 from writer_features.pages.sample import Half, Sample
 from writer_features.retrieval.calibration import fit_evidence
 from writer_features.retrieval.evidence import EvidenceModel, Traits, bridge, corrected_cosines
@@ -47,12 +47,12 @@ def hold_out(training: TrainingSet, model: Model, run: Run, *, with_cuts: bool =
 
     def of_source(source: str) -> tuple[np.ndarray, np.ndarray]:
         if source not in model.whitening or len(folds) == 1:
-            vectors, measures = whiten_source(encoded, source, model.whitening.get(source))
+            vectors, measures = encoded.whiten(source, model.whitening.get(source))
             return vectors @ vectors.T, measures
         cosines, measures = np.full((len(wholes),) * 2, NO_RIVAL, np.float32), np.empty((len(wholes), 3), np.float32)
         for fold in folds:
             rows, whitening = np.flatnonzero(fold[wholes]), learn_whitening(training, source, model.settings, ~fold)
-            vectors, measures[rows] = whiten_source(encoded.only(source).take(rows), source, whitening)
+            vectors, measures[rows] = encoded.only(source).take(rows).whiten(source, whitening)
             cosines[np.ix_(rows, rows)] = vectors @ vectors.T
         return cosines, measures
 

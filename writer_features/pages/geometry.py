@@ -1,12 +1,16 @@
 """The size and the skew of writing, measured on the writing itself."""
 
+from typing import Any
+
 import numpy as np
 
+from writer_features.compilation import kernel
 from writer_features.descriptors.contour_gradient import stroke_width
 from writer_features.descriptors.contours import Contours
 
 STEEPEST_SKEW = 15  # Degrees.
 SKEW_POINTS = 3000
+OUTLINE_PER_LETTER = 6.5  # In writing sizes.
 
 
 def typical(values: np.ndarray, weights: np.ndarray, low: float = 0.25, high: float = 0.75) -> float:
@@ -42,20 +46,34 @@ def writing_size(ink: np.ndarray, contours: Contours) -> float:
     return float(np.sqrt(height * np.clip(pitch, height / 4, height * 4)))
 
 
-def skew(contours: Contours, size: float) -> float:
-    """The angle of the lines of writing, in degrees clockwise: that at which the ink gathers most in rows."""
-    points = contours.points[:: max(1, len(contours.points) // SKEW_POINTS)].astype(np.float32)
-    points -= points.mean(axis=0)
-    if np.ptp(points[:, 0]) < 12 * size:  # A word or two has no line to speak of.
+def count_letters(contour_points: Any, size: float) -> Any:
+    return contour_points / size / OUTLINE_PER_LETTER
+
+
+def skew(points: np.ndarray, size: float) -> float:
+    """The angle of the lines of writing, in degrees clockwise: that at which the (n, 2) points gather most in rows."""
+    x, y = np.ascontiguousarray(points[:: max(1, len(points) // SKEW_POINTS)].T, np.float32) * np.float32(4 / size)
+    if np.ptp(x) < 4 * 12:  # A word or two has no line to speak of.
         return 0.0
-
-    def sharpness(degrees: float) -> float:
-        angle = np.radians(degrees)
-        rows = (points @ np.array([-np.sin(angle), np.cos(angle)], np.float32)) * (4 / size)
-        profile = np.convolve(np.bincount((rows - rows.min()).astype(int)), [1, 3, 4, 3, 1])
-        return float(profile @ profile)
-
-    coarse = max(np.arange(-STEEPEST_SKEW, STEEPEST_SKEW + 0.5, 0.75), key=sharpness)
-    best = max(coarse + np.arange(-0.6, 0.7, 0.15), key=sharpness)
+    coarse = np.arange(-STEEPEST_SKEW, STEEPEST_SKEW + 0.5, 0.75)
+    fine = np.r_[0, coarse[_sharpness(x, y, coarse).argmax()] + np.arange(-0.6, 0.7, 0.15)]
+    sharpness = _sharpness(x, y, fine)
     # Writing in columns, or scattered over the sheet, has no clear peak.
-    return float(best) if sharpness(best) > 1.02 * sharpness(0) else 0.0
+    return float(fine[sharpness.argmax()]) if sharpness.max() > 1.02 * sharpness[0] else 0.0
+
+
+@kernel(fastmath=True)
+def _sharpness(x: np.ndarray, y: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """At each angle, the sum of the squares of the smoothed profile of the rows."""
+    sums = np.zeros(len(degrees))
+    for turn in range(len(degrees)):
+        rows = y * np.float32(np.cos(np.radians(degrees[turn]))) - x * np.float32(np.sin(np.radians(degrees[turn])))
+        top = rows.min()
+        counts = np.zeros(int(rows.max() - top) + 9, np.int64)
+        for row in rows:
+            counts[np.uint32(row - top) + 4] += 1
+        for at in range(2, len(counts) - 2):
+            sums[turn] += (
+                counts[at - 2] + counts[at + 2] + 3 * (counts[at - 1] + counts[at + 1]) + 4 * counts[at]
+            ) ** 2
+    return sums

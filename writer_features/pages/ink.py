@@ -8,12 +8,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from writer_features.descriptors.contours import Contours, trace
+from writer_features.pages.division import Division
+from writer_features.pages.geometry import count_letters
+from writer_features.pages.sample import Geometry
 from writer_features.pages.scan import Scan
 from writer_features.retrieval.duplicates import SIDE, make_fingerprint
 
 MARGIN = 24
 MOST_AREA = 8_000_000  # Pixels after resampling: some 2,000 letters, past which more add nothing.
 GRID = 64
+CELL = 28  # Pixels, in which the densest writing is sought.
+NEAR = 4  # Pixels to a cell, where ink is divided between two sets of points.
 SOFTNESS = 0.5  # Pixels of blur after resampling.
 
 
@@ -32,12 +37,15 @@ class Ink:
         The grey pixels that the ink was found in.
     letters : float
         Roughly how many there are.
+    division : Division or None
+        The sample's lines and their hands. The ink is that of the main hand.
     """
 
     coverage: np.ndarray
     to_image: np.ndarray
     scan: Scan
     letters: float
+    division: Division | None = None
 
     @cached_property
     def contours(self) -> Contours:
@@ -46,7 +54,16 @@ class Ink:
 
     def locate(self, positions: np.ndarray) -> np.ndarray:
         """(n, 2) positions on the ink, as x and y in the image file."""
-        return positions @ self.to_image[:2, :2].T + self.to_image[:2, 2]
+        return transform(positions, self.to_image)
+
+    def geometry(self) -> Geometry:
+        x, y = self.contours.points[::8].T // CELL
+        counts = np.bincount(y * (x.max() + 1) + x, minlength=(x.max() + 1) * (y.max() + 1)).astype(np.float32)
+        density = cv2.GaussianBlur(counts.reshape(y.max() + 1, -1), (0, 0), 8, sigmaY=2, borderType=cv2.BORDER_CONSTANT)
+        ((x, y),) = self.locate((np.array([cv2.minMaxLoc(density)[3]]) + 0.5) * CELL).tolist()
+        across, down = self.to_image[:2, 0]
+        size = count_letters(len(self.contours.points), 1) / self.letters * np.hypot(across, down)
+        return Geometry(*self.scan.image_size, size, x, y, np.degrees(np.arctan2(down, across)))
 
     def fingerprint(self) -> np.ndarray:
         """What copies of the sample share, even resized or recompressed, and other samples do not."""
@@ -55,6 +72,23 @@ class Ink:
         writing = writing[:: max(1, height // 256), :: max(1, width // 512)]
         small = cv2.resize(writing, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         return make_fingerprint(small, self.scan.thumbnail)
+
+
+def transform(points: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """(n, 2) points under a (3, 3) map."""
+    return points @ affine[:2, :2].T + affine[:2, 2]
+
+
+def ink_nearer_to(ink: np.ndarray, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The uint8 ink to which one of the (n, 2) points is nearer than any of the others."""
+
+    def distances(seeds: np.ndarray) -> np.ndarray:
+        away = np.ones((ink.shape[0] // NEAR + 1, ink.shape[1] // NEAR + 1), np.uint8)
+        away[*(seeds // NEAR).T[::-1]] = 0
+        return cv2.distanceTransform(away, cv2.DIST_L2, 3)
+
+    nearer = cv2.compare(distances(points), distances(others), cv2.CMP_LE)
+    return ink & cv2.resize(nearer, None, fx=NEAR, fy=NEAR, interpolation=cv2.INTER_NEAREST)[: len(ink), : ink.shape[1]]
 
 
 def resize(image: np.ndarray, scale: float) -> np.ndarray:

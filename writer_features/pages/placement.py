@@ -55,14 +55,24 @@ def fill_lines(zones: Sequence[Zone], shape: tuple[int, ...]) -> np.ndarray:
     """uint8: 255 inside the lines, and `NEAR_LINE` as far as their ascenders may reach. A zone without lines is one."""
     inside, near = [], np.zeros(shape[:2], np.uint8)
     for zone in zones:
-        corners = [_corners(line) for line in zone.lines]
-        heights = [2 * cv2.contourArea(line) / max(cv2.arcLength(line, True), 1) for line in corners]
-        if not heights or np.median(heights) < THINNEST_LINE:  # Those are mere baselines.
-            inside.append(zone.polygon)
+        if lines := drawn_lines(zone):
+            inside += lines
+            reach = int(min(2 * REACH * _usual_height(lines), 1000))
+            cv2.polylines(near, list(map(_corners, lines)), True, NEAR_LINE, reach)
         else:
-            inside += zone.lines
-            cv2.polylines(near, corners, True, NEAR_LINE, int(min(2 * REACH * np.median(heights), 1000)))
+            inside.append(zone.polygon)
     return near | fill_polygons(inside, shape)
+
+
+def drawn_lines(zone: Zone) -> list[np.ndarray]:
+    """The polygons of a zone's lines, unless they are mere baselines."""
+    return list(zone.lines) if zone.lines and _usual_height(zone.lines) >= THINNEST_LINE else []
+
+
+def _usual_height(lines: Sequence[np.ndarray]) -> float:
+    return float(
+        np.median([2 * cv2.contourArea(own) / max(cv2.arcLength(own, True), 1) for own in map(_corners, lines)])
+    )
 
 
 def _corners(polygon: np.ndarray) -> np.ndarray:

@@ -71,13 +71,20 @@ def read_pixels(path: Path, frame: int = 0, *, colour: bool = False) -> np.ndarr
     return decode(path, frame, colour=colour)[0]
 
 
-def decode(source: Path | np.ndarray, frame: int = 0, *, colour: bool = False) -> tuple[np.ndarray, Storage]:
-    """What `read_pixels` gives, for a file or an array, and how it was stored."""
+def decode(
+    source: Path | np.ndarray, frame: int = 0, *, colour: bool = False, least: int | None = None
+) -> tuple[np.ndarray, Storage]:
+    """What `read_pixels` gives, for a file or an array, and how it was stored.
+
+    With `least`, a JPEG may come smaller, and sooner, as long as its longer side has that many pixels.
+    """
 
     def upright(image: Image.Image) -> tuple[np.ndarray, Storage]:
         image.seek(frame)
         check_size(*image.size)
         storage = _storage(image)
+        if least:
+            image.draft(None, tuple(max(1, side * least // max(image.size)) for side in image.size))  # type: ignore[arg-type]
         ImageOps.exif_transpose(image, in_place=True)
         return _with_square_pixels(_to_array(image, colour), storage), storage
 

@@ -1,5 +1,6 @@
 """Pages, and the samples of handwriting that they hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -51,7 +52,42 @@ class Half(NamedTuple):
     of: "Region | None" = None
 
 
-Region = Box | Half
+class Outline(NamedTuple):
+    """The lines of one hand, as polygons in the pixels of the upright image."""
+
+    polygons: tuple[tuple[tuple[int, int], ...], ...]
+    quarter_turns: int = 0  # Clockwise, that make them upright.
+
+    @classmethod
+    def of(cls, polygons: Sequence[Sequence[Sequence[int]]], quarter_turns: int = 0) -> "Outline":
+        return cls(tuple(tuple((x, y) for x, y in polygon) for polygon in polygons), quarter_turns)
+
+
+class Without(NamedTuple):
+    """A page less the boxes that a user gave to other hands."""
+
+    boxes: tuple[Box, ...]
+
+
+Region = Box | Half | Outline | Without
+
+
+class Geometry(NamedTuple):
+    """What showing a sample needs, in the pixels of the upright image."""
+
+    width: float  # Of the image.
+    height: float
+    size: float  # Of the writing: about the height of an x.
+    x: float  # Where the writing is densest.
+    y: float
+    angle: float  # Degrees clockwise by which the lines run.
+
+
+def bounding_box(region: "Region | None") -> Box | None:
+    if isinstance(region, Outline):
+        corners = np.vstack(region.polygons)
+        return Box(*corners.min(axis=0).tolist(), *(np.ptp(corners, axis=0) + 1).tolist())
+    return region if isinstance(region, Box) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +105,8 @@ class Sample:
         Samples of one sheet or codex. They never answer each other.
     subset : str or None
         Such as a language. A benchmark also scores each subset alone.
-    region : Box, Half or None
-        None is all of the page's handwriting.
+    region : Region or None
+        None is the whole page, of which the default pipeline describes the main hand.
     augmentation : int or None
         The seed of a copy by another pen and scanner, from which fitting learns what to ignore.
     """
@@ -89,6 +125,9 @@ class Sample:
 
     def halves(self) -> list["Sample"]:
         return [replace(self, name=f"{self.name}#half{n + 1}", region=Half(n, self.region)) for n in (0, 1)]
+
+    def without(self, boxes: Sequence[Box]) -> "Sample":
+        return replace(self, region=Without(tuple(boxes))) if boxes else self
 
     def identity(self) -> str:
         """The same for every copy of the image's file, whatever its name, its labels and its XML."""

@@ -1,6 +1,6 @@
 """The part of an image that holds a sample's handwriting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,9 +12,9 @@ from writer_features.errors import PageError
 from writer_features.pages.binarize import has_light_writing, otsu
 from writer_features.pages.forms import handwriting_box
 from writer_features.pages.layout import Layout, read_layout
-from writer_features.pages.placement import NEAR_LINE, fill_lines, fill_polygons, place_layout
+from writer_features.pages.placement import NEAR_LINE, drawn_lines, fill_lines, fill_polygons, place_layout
 from writer_features.pages.reading import decode
-from writer_features.pages.sample import Box, Half, Page, Region, Sample
+from writer_features.pages.sample import Box, Half, Outline, Page, Region, Sample, Without
 from writer_features.retrieval.duplicates import SIDE
 
 Window = tuple[slice, slice]  # Rows and columns.
@@ -34,6 +34,8 @@ class Scan:
     thumbnail: np.ndarray | None = None  # Of the whole image, for its fingerprint.
     to_image: np.ndarray = field(default_factory=lambda: np.eye(3))  # From these pixels to the whole image's.
     steps: tuple[Step, ...] = ()  # That made `grey` of the whole image.
+    lines: Sequence[np.ndarray] = ()  # The XML's polygons, in the whole image.
+    image_size: tuple[int, int] = (0, 0)
 
     @property
     def origin(self) -> tuple[int, int]:
@@ -57,6 +59,12 @@ class Scan:
             cv2.invertAffineTransform(forward),
         )
         return turned if self.text is None else replace(turned, text=cv2.warpAffine(self.text, forward, size, flags=0))
+
+    def without(self, boxes: Sequence[Box]) -> "Scan":
+        back = np.linalg.inv(self.to_image)
+        corners = (np.array([[x, y, 1], [x + w, y, 1], [x + w, y + h, 1], [x, y + h, 1]]) for x, y, w, h in boxes)
+        outside = ~fill_polygons((own @ back[:2].T for own in corners), self.grey.shape)
+        return replace(self, text=outside if self.text is None else self.text & outside)
 
     def dark_on_light(self) -> "Scan":
         if min(self.grey.shape) < SMALLEST_SIDE:
@@ -95,7 +103,7 @@ class DecodedPage:
     def __init__(self, page: Page, layout: str = "regions") -> None:
         self._layout_use = layout
         grey, self._storage = decode(page.image, page.frame)
-        self.whole = Scan(page, grey, thumbnail=_thumbnail(grey))
+        self.whole = Scan(page, grey, thumbnail=_thumbnail(grey), image_size=grey.shape[::-1])
         self._halves: dict[Region | None, tuple[Window, Window]] = {}
 
     def scan(self, region: Region | None = None) -> Scan:
@@ -107,6 +115,11 @@ class DecodedPage:
             if region.of not in self._halves:
                 self._halves[region.of] = halves(scan.within_text(otsu(scan.grey)))
             return scan.crop(self._halves[region.of][region.number])
+        if isinstance(region, Without):
+            return self._handwriting.without(region.boxes)
+        if isinstance(region, Outline):
+            text = fill_polygons(map(np.array, region.polygons), self.whole.grey.shape)
+            return self._within(text).turn(90 * region.quarter_turns)
         scan = self.whole.crop(window_of(region, self.whole.grey)).dark_on_light()
         with suppress(PageError):  # A box takes the place of the XML's regions, so their faults do not matter.
             scan = scan.turn(self.layout.turn if self.layout else 0)
@@ -133,10 +146,14 @@ class DecodedPage:
             if self._layout_use == "lines"
             else fill_polygons([z.polygon for z in zones], shape)
         )
+        lines = [line for zone in zones for line in drawn_lines(zone)]
+        return replace(self._within(text).turn(self.layout.turn), lines=lines)
+
+    def _within(self, text: np.ndarray) -> Scan:
         box = Box(*cv2.boundingRect(text))
         if min(box.width, box.height) < SMALLEST_SIDE:
             raise PageError("its text regions lie outside the image")
-        return replace(self.whole, text=text).crop(window_of(box, text)).dark_on_light().turn(self.layout.turn)
+        return replace(self.whole, text=text).crop(window_of(box, text)).dark_on_light()
 
 
 def read_image(page: Page, *, colour: bool = False) -> np.ndarray:

@@ -1,28 +1,23 @@
 """The benchmark's report: one HTML file that needs no other."""
 
-import base64
-import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from writer_features.errors import PageError
 from writer_features.evaluation.benchmark import Benchmark
-from writer_features.evaluation.regimes import legend
+from writer_features.evaluation.regimes import REGIMES, legend
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import load_scan
 from writer_features.recipes import to_yaml
 from writer_features.report import plots, tables
+from writer_features.report.images import data_url, encode_jpeg
+from writer_features.report.templating import TEMPLATES
 
 WORST_QUERIES = 6
 THUMBNAIL = (720, 520)
-
-TEMPLATES = Environment(
-    loader=PackageLoader("writer_features.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-)
 
 
 def render_report(result: Benchmark, data: Mapping[str, Any]) -> str:
@@ -42,11 +37,11 @@ def render_report(result: Benchmark, data: Mapping[str, Any]) -> str:
         grid=model.grid and data_url(plots.weight_grid(model.grid, model.settings.sources)),
         tippett=result.log_ratios and data_url(plots.tippett(*result.log_ratios)),
         worst=_worst_queries(result),
+        regimes=REGIMES,
+        failed=int(np.count_nonzero(result.final_ranking.first_ranks > 1)),
+        imperfect=int(np.count_nonzero(result.final_ranking.average_precision() < 1)),
+        checksums=[own.digest() for own in result.models],
     )
-
-
-def data_url(image: bytes, kind: str = "png") -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def thumbnail(sample: Sample, size: tuple[int, int] = THUMBNAIL) -> str | None:
@@ -56,9 +51,7 @@ def thumbnail(sample: Sample, size: tuple[int, int] = THUMBNAIL) -> str | None:
     except PageError:
         return None
     picture.thumbnail(size)
-    image = io.BytesIO()
-    picture.save(image, "JPEG", quality=75)
-    return data_url(image.getvalue(), "jpeg")
+    return data_url(encode_jpeg(np.asarray(picture), quality=75), "jpeg")
 
 
 def _worst_queries(result: Benchmark) -> list[dict[str, Any]]:
@@ -68,16 +61,22 @@ def _worst_queries(result: Benchmark) -> list[dict[str, Any]]:
     for index in np.argsort(precisions, kind="stable"):
         if precisions[index] == 1 or len(worst) == WORST_QUERIES:
             break
-        query = result.pages[ranking.queries[index]]
+        query = result.pages[row := ranking.queries[index]]
         if query.writer not in worst:
+            scores, ranks = (
+                result.scores(slice(row, row + 1))[0],
+                ranking.ranks[slice(*ranking.starts[index : index + 2])],
+            )
+            wrong_rank = 1 + np.count_nonzero(ranks == np.arange(1, len(ranks) + 1))
             shown = {
-                "Query": query,
-                "Nearest wrong hit": result.pages[ranking.best_wrong[index]],
-                f"Missed match, at rank {ranking.ranks[ranking.starts[index + 1] - 1]}": result.pages[
-                    ranking.worst_match[index]
-                ],
+                "Query": row,
+                f"Best hit by another writer: rank {wrong_rank}": ranking.best_wrong[index],
+                f"Worst hit by the query's writer: rank {ranks[-1]}": ranking.worst_match[index],
             }
-            pages = [(role, page, thumbnail(page)) for role, page in shown.items()]
+            pages = [
+                (role + f", score {scores[own]:.3f}" * int(own != row), result.pages[own], thumbnail(result.pages[own]))
+                for role, own in shown.items()
+            ]
             worst[query.writer] = {
                 "precision": 100 * precisions[index],
                 "first_rank": ranking.first_ranks[index],

@@ -14,6 +14,7 @@ from writer_features.atomic import replacing
 from writer_features.errors import SettingsError
 from writer_features.execution.run import Run
 from writer_features.model.preparation import binarize_scan
+from writer_features.pages.reading import SUFFIXES
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage
 from writer_features.settings import Settings
@@ -42,7 +43,7 @@ def binarized(sample: Sample, settings: Settings) -> Image.Image:
     return Image.fromarray(binarize_scan(DecodedPage(sample.page).whole.dark_on_light(), settings) == 0)
 
 
-def picture_files(samples: Sequence[Sample], out: Path) -> dict[Sample, Path]:
+def files_for(samples: Sequence[Sample], out: Path, suffix: str = ".png") -> dict[Sample, Path]:
     """`a/b.jpg` becomes `a/b.png`, or `a/b.jpg.png` where two would collide."""
     uses = Counter(_file_name(sample.name, keep_suffix=False).casefold() for sample in samples)
     names = {
@@ -50,8 +51,8 @@ def picture_files(samples: Sequence[Sample], out: Path) -> dict[Sample, Path]:
         for own in samples
     }
     if twice := [name for name, count in Counter(map(str.casefold, names.values())).items() if count > 1]:
-        raise SettingsError(f"Two pages would both be written to {out / twice[0]}. Rename one of them.")
-    return {sample: (out / name).absolute() for sample, name in names.items()}
+        raise SettingsError(f"Two pages would both be written to {out / twice[0]}{suffix}. Rename one of them.")
+    return {sample: (out / f"{name}{suffix}").absolute() for sample, name in names.items()}
 
 
 def write_pictures(files: Mapping[Sample, Path], draw: Draw, settings: Settings, run: Run) -> Pictures:
@@ -69,12 +70,15 @@ def _file_name(page_name: str, *, keep_suffix: bool) -> str:
     r"""A manifest may name files anywhere, and their pictures still stay below the output folder, also on Windows.
 
     >>> [_file_name(name, keep_suffix=False) for name in ("C:/scans/a.jpg", "..\\b.tif#2", "//host/c.png")]
-    ['C/scans/a.png', 'up/b#2.png', 'host/c.png']
+    ['C/scans/a', 'up/b#2', 'host/c']
     """
     parts = re.split(r"[/\\]", re.sub(r"^([A-Za-z]):[/\\]?", r"\1/", page_name))
-    name = PurePosixPath(*("up" if part == ".." else re.sub(r"^(.):", r"\1_", part) for part in parts))
-    frame = "".join(name.suffix.partition("#")[1:])
-    return f"{name if keep_suffix else name.with_suffix('')}{'' if keep_suffix else frame}.png"
+    safe = ("up" if part == ".." else re.sub(r'[<>:"|?*\x00-\x1f]', "_", part) for part in parts)
+    name = PurePosixPath(*safe)
+    suffix, mark, frame = name.suffix.partition("#")
+    if keep_suffix or suffix.lower() not in SUFFIXES:  # A IIIF label such as "f. 1r" has none.
+        return str(name) if name.name else "_"
+    return f"{name.with_suffix('')}{mark}{frame}"
 
 
 def _png(draw: Draw, settings: Settings, sample: Sample) -> bytes:

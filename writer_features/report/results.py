@@ -31,6 +31,7 @@ def as_data(result: Benchmark) -> dict[str, Any]:
         "notes": result.notes,
         "skipped": result.skipped,
         "duplicates": result.duplicates,
+        "model": result.model_origin,
         "command": result.command,
         "contents": result.contents,
         "settings": result.models[0].settings.model_dump(mode="json"),

@@ -10,7 +10,6 @@ from rich.text import Text
 from writer_features.datasets.csv_text import to_csv
 from writer_features.evaluation.evaluate import Evaluation
 from writer_features.evaluation.scores import ALL_PAGES, Row, Table
-from writer_features.evidence.compare import Comparison, Exhibit
 from writer_features.model.model import Model
 from writer_features.text import counted, printable
 
@@ -33,23 +32,6 @@ def verification_line(table: Table) -> str:
     assert table.verification
     cost = table.verification.cllr
     return f"Pairs, strict: EER {table.verification.eer:.2f}%" + ("" if cost is None else f", Cllr {cost:.3f}")
-
-
-def error_line(comparison: Comparison) -> str:
-    if (rates := comparison.error_rates) is None:
-        return ""
-    return (
-        "Among reference pairs with about this much writing, the ratio points the wrong way "
-        f"for {rates.missed:.1f}% of {rates.same_pairs:,} pairs by one writer, "
-        f"and for {rates.false_support:.1f}% of {rates.different_pairs:,} by two. "
-        f"It does so by more than tenfold for {rates.missed_tenfold:.1f}% and {rates.false_support_tenfold:.1f}%."
-    )
-
-
-def exhibit_line(known: Exhibit) -> str:
-    answer = {"match": "probably the same hand", "none": "probably another hand"}.get(known.decision or "", "unsure")
-    ratio = "" if known.likelihood_ratio is None else f", likelihood ratio {known.likelihood_ratio:g}"
-    return f"{answer}, similarity {known.score:.3f}{ratio}"
 
 
 def metrics_of(table: Table) -> list[str]:

@@ -1,7 +1,7 @@
 """Group pages into hands by their likelihood ratios, and say how sure that is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,8 +17,7 @@ FEW_HANDS = 9  # Beyond, the ratio that a join needs grows with the root of thei
 MOST_COMPARED = 200  # Pages of a hand that its ratio with another hand is taken from.
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """For each page: how well it fits its hand, and the best other hand."""
 
     confidence: np.ndarray  # From 0 to 1: its place against the best other, which may be a hand of its own.
@@ -35,7 +34,7 @@ def find_hands(gallery: Gallery, model: EvidenceModel, strictness: float = 0) ->
     from scipy.cluster.hierarchy import fcluster, linkage
 
     def cluster(pool: Gallery) -> np.ndarray:
-        ratios = pool.log_ratios(model, slice(None)) - model.caution(pool.traits.as_rows(), pool.traits)
+        ratios = cautious_ratios(pool, model, slice(None))
         ratios = ratios[np.triu_indices(len(pool), 1)].astype(float)
         if not len(ratios):
             return np.zeros(1, int)
@@ -74,7 +73,7 @@ def place_pages(gallery: Gallery, model: EvidenceModel, hands: np.ndarray, stric
     members = csr_array((np.ones(count, np.float32), (hands, np.arange(count))))
     own, rivals, rival_ratios = np.empty(count), np.empty(count, int), np.empty(count)
     for block in blocks(count):
-        ratios, rows = gallery.log_ratios(model, block), np.arange(block.stop - block.start)
+        ratios, rows = cautious_ratios(gallery, model, block), np.arange(block.stop - block.start)
         ratios[rows, rows + block.start] = 0
         sums = (members @ ratios.T).T
         own[block] = sums[rows, hands[block]] / np.maximum(sizes[hands[block]] - 1, 1)
@@ -98,4 +97,10 @@ def near_hands(
 
 def mean_log_ratio(gallery: Gallery, model: EvidenceModel, pages: Sequence[int], others: Sequence[int]) -> float:
     first, second = (np.asarray(rows)[:: len(rows) // MOST_COMPARED + 1] for rows in (pages, others))
-    return float(gallery.take(np.r_[first, second]).log_ratios(model, slice(0, len(first)))[:, len(first) :].mean())
+    ratios = cautious_ratios(gallery.take(np.r_[first, second]), model, slice(0, len(first)))
+    return float(ratios[:, len(first) :].mean())
+
+
+def cautious_ratios(gallery: Gallery, model: EvidenceModel, block: slice) -> np.ndarray:
+    """The log₁₀ ratios of some pages with all, less what a match needs more in unfamiliar writing."""
+    return gallery.log_ratios(model, block) - model.caution(gallery.traits.take(block).as_rows(), gallery.traits)

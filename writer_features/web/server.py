@@ -1,5 +1,6 @@
 """Run the web page on the loopback address."""
 
+import secrets
 import signal
 import socket
 import sys
@@ -18,7 +19,8 @@ from writer_features.web.app import create_app
 
 def serve(collection: Path, port: int, announce: Callable[[str], None], **options: Unpack[Options]) -> None:
     with _exiting_on_signals(), tempfile.TemporaryDirectory(prefix="writer-features-") as uploads:
-        app = create_app(collection, Path(uploads), options)
+        token = secrets.token_urlsafe(16)
+        app = create_app(collection, Path(uploads), token, options)
         try:
             listener = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -31,7 +33,8 @@ def serve(collection: Path, port: int, announce: Callable[[str], None], **option
                 signal.signal(
                     signal.SIGHUP, lambda *_: setattr(server, "should_exit", True)
                 )  # uvicorn handles the others.
-            announce(f"http://127.0.0.1:{listener.getsockname()[1]}/")
+            query = "" if app.state.server.store.database.is_read_only else f"?token={token}"
+            announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{query}")
             server.run([listener])
 
 

@@ -1,0 +1,58 @@
+"""The verb for who wrote what. It also takes the keywords of `writer_features.api.options.Options`."""
+
+from pathlib import Path
+from typing import Unpack
+
+from writer_features.api import outputs
+from writer_features.api.options import Data, GivenModel, Options, check_strictness, open_data, start_with_model
+from writer_features.errors import SettingsError
+from writer_features.evidence.volume import Volume, attribute_volume
+from writer_features.model.storage import BUILT_IN
+from writer_features.report.pictures import files_for
+
+
+def hands(
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    model: GivenModel | None = None,
+    strictness: float = 0,
+    **options: Unpack[Options],
+) -> Volume:
+    """Find the hands on each page and along the pages. It needs no labels and no number of hands.
+
+    Parameters
+    ----------
+    data : str, Path or Dataset
+        A folder, a PDF, a CSV manifest, or the file or address of a IIIF manifest.
+    out : str or Path, optional
+        A folder for the report `hands.html`, for `hands.csv`, and for PAGE XML.
+    model : Model, str or Path, optional
+        By which hands are followed from page to page. The default is the built-in one.
+    strictness : float
+        As in `cluster`: above 0, pages need more evidence to share a hand.
+
+    Returns
+    -------
+    Volume
+
+    Examples
+    --------
+    >>> [page.page for page in hands("codex.pdf").changes]  # doctest: +SKIP
+    """
+    check_strictness(strictness)
+    fitted, run = start_with_model(model or BUILT_IN, options)
+    if not fitted.settings.prepare.hands:
+        raise SettingsError("This model does not divide pages into hands. Leave it out, or fit it with prepare.hands.")
+    dataset = open_data(data, run, labels="none")
+    samples = dataset.in_reading_order
+    if out is not None:
+        xml_files = files_for(samples, Path(out, "page-xml"), ".xml")
+        claimed = {**outputs.volume_files(Path(out)), **dict.fromkeys(xml_files.values(), outputs.is_page_xml)}
+        outputs.claim(claimed, dataset.files)
+    volume = attribute_volume(dataset.title, samples, fitted, run, centre=model is None, strictness=strictness)
+    if out is not None:
+        from writer_features.report.volume import write_volume
+
+        write_volume(Path(out), volume, xml_files, dataset.addresses, run)
+    return volume

@@ -1,0 +1,86 @@
+"""Write what a model made of some samples, within the caller's transaction."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from writer_features.collection.records import Record, Snapshot
+from writer_features.collection.regions import are_one_place, region_text
+from writer_features.encoding.fisher import quantize
+from writer_features.model.encode import Usable
+from writer_features.pages.sample import Sample
+from writer_features.retrieval.fusion import Gallery
+from writer_features.retrieval.hashing import project, sign_hashes
+
+
+class Batch(NamedTuple):
+    """Samples, and then their other hands."""
+
+    usable: Usable
+    gallery: Gallery
+    mains: np.ndarray  # For each row, that of its main hand.
+
+    @property
+    def asked(self) -> list[Sample]:
+        return self.usable.samples[: self.mains.max() + 1]
+
+
+def put_vectors(held: Snapshot, batch: Batch, ids: Mapping[Sample, int]) -> None:
+    """For the samples that `ids` names. A page's other hands are replaced too, but for those that a user worked on."""
+    rows = {row: ids[sample] for row, sample in enumerate(batch.asked) if sample in ids}
+    others = defaultdict(list)
+    for row in range(len(batch.asked), len(batch.mains)):
+        others[int(batch.mains[row])].append(row)
+    records = held.records(list(rows.values()))
+    for main, id_ in list(rows.items()):
+        if records[id_].parent is None:
+            rows |= _put_other_hands(held, records[id_], {row: batch.usable.samples[row] for row in others[main]})
+
+    vectors, fingerprints = batch.gallery.fused(), batch.usable.fingerprints.astype(np.float16)
+    hashes, stored = sign_hashes(project(vectors)), quantize(vectors)
+    for row, id_ in rows.items():
+        place, *traits = (float(column[row]) for column in batch.gallery.traits)
+        code = [id_, place, hashes[row].data, *traits, batch.usable.geometry[row].astype(np.float32).data]
+        held.database.execute("REPLACE INTO codes VALUES (?, ?, ?, ?, ?, ?, ?)", code)
+        held.database.execute("REPLACE INTO vectors VALUES (?, ?, ?)", [id_, fingerprints[row].data, stored[row].data])
+
+
+def insert_region(database: sqlite3.Connection, page: Record, sample: Sample) -> int:
+    """As `PAGE#hand2`, or with the next number that is free."""
+    number = 2
+    while database.execute(
+        "SELECT 1 FROM pages WHERE name = ?", [name := f"{page.sample.name}#hand{number}"]
+    ).fetchone():
+        number += 1
+    inserted = database.execute(
+        'INSERT INTO pages (name, identity, content, region, parent, "group", image, frame, form)'
+        ' SELECT ?, ?, ?, ?, id, "group", image, frame, 0 FROM pages WHERE id = ?',
+        [name, *_region_columns(page, sample), page.id],
+    )
+    assert inserted.lastrowid
+    return inserted.lastrowid
+
+
+def _put_other_hands(held: Snapshot, page: Record, found: Mapping[int, Sample]) -> dict[int, int]:
+    """The id for each row of `found`. A hand that is found again keeps its record."""
+    earlier, ids = held.regions_of(page.id), {}
+    for row, sample in found.items():
+        same = next((own for own in earlier if are_one_place(own.sample.region, sample.region)), None)
+        if same is None:
+            ids[row] = insert_region(held.database, page, sample)
+            continue
+        earlier.remove(same)
+        if not same.is_users:
+            update = "UPDATE pages SET identity = ?, content = ?, region = ?, skipped = NULL WHERE id = ?"
+            held.database.execute(update, [*_region_columns(page, sample), same.id])
+            ids[row] = same.id
+    held.database.executemany("DELETE FROM pages WHERE id = ?", ([own.id] for own in earlier if not own.is_users))
+    return ids
+
+
+def _region_columns(page: Record, sample: Sample) -> tuple[str, str, str]:
+    """Format 1 may hold one image twice, so the content names the page too."""
+    return sample.identity(), f"{page.id}/{sample.identity()}", region_text(sample.region)

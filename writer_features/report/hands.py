@@ -1,0 +1,55 @@
+"""A collection's hands as a table, and as a contact sheet."""
+
+from pathlib import Path
+
+from writer_features.atomic import write_text
+from writer_features.collection.overview import Hands
+from writer_features.collection.store import Store
+from writer_features.datasets.csv_text import to_csv
+from writer_features.errors import PageError
+from writer_features.execution.run import Run, attempt
+from writer_features.pages.sample import Geometry, Sample
+from writer_features.report.images import data_url, encode_jpeg, strip
+from writer_features.report.templating import TEMPLATES
+
+SHOWN_OF_A_HAND = 12
+COLUMNS = "page cluster writer confidence hand_name hand_note note pinned x y width height"
+
+
+def hands_csv(hands: Hands, *, for_excel: bool = False) -> str:
+    """The column `cluster` has the hand's identifier."""
+    rows = (
+        [
+            own.name,
+            hand,
+            own.writer,
+            own.confidence,
+            hands.names.get(hand),
+            hands.notes.get(hand),
+            own.note,
+            bool(own.pinned),
+            *(own.box or [None] * 4),
+        ]
+        for hand, members in zip(hands.ids, hands.members, strict=True)
+        for own in members
+    )
+    return to_csv([COLUMNS.split(), *rows], for_excel=for_excel)
+
+
+def write_hands(out: Path, store: Store, hands: Hands, run: Run) -> None:
+    write_text(out / "clusters.csv", hands_csv(hands))
+    doubtful = (sorted(members, key=lambda own: own.confidence or 0)[:SHOWN_OF_A_HAND] for members in hands.members)
+    shown = [sorted(members, key=lambda own: own.id) for members in doubtful]
+    with store.reading() as held:
+        samples = held.samples([own.id for members in shown for own in members])
+        tasks = [(sample, held.geometry(id_)) for id_, sample in samples.items()]
+    pictures = dict(zip(samples, run.map_threads(_picture, tasks), strict=True))
+    page = TEMPLATES.get_template("hands.html").render(
+        title=store.folder.name, hands=hands, shown=shown, pictures=pictures
+    )
+    write_text(out / "clusters.html", page)
+
+
+def _picture(sample: Sample, geometry: Geometry | None) -> str | None:
+    pixels = attempt(strip, sample.page, geometry) if geometry else PageError()
+    return None if isinstance(pixels, PageError) else data_url(encode_jpeg(pixels, quality=75), "jpeg")
