@@ -25,7 +25,9 @@ from writer_features.collection import fitting
 from writer_features.datasets.dataset import Dataset, by_writer
 from writer_features.evidence.compare import weigh
 from writer_features.execution.cache import code_digest
+from writer_features.model import centring
 from writer_features.model.encode import Encoded, encode_samples
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.calibration import cllr
 from writer_features.retrieval.clustering import find_hands
@@ -72,8 +74,8 @@ def judge(
 ) -> tuple[np.ndarray, list[str]]:
     """The hands of a collection without labels, and the outcome of a search for each member and each stranger."""
     own, count = encoded.take(np.r_[members, strangers]), len(members)
-    if count >= fitting.FEWEST_TO_FIT:
-        model = fitting.centre_on_hands(model, encoded.take(members)) or model
+    if count >= centring.FEWEST_TO_FIT:
+        model = centring.centre_on_hands(model, encoded.take(members)) or model
     gallery, writers, outcomes = model.whiten(own), [sample.writer for sample in own.usable.samples], []
     cosines, traits = gallery.cosines(slice(None)), gallery.traits
     for query in range(len(gallery)):
@@ -132,8 +134,8 @@ def small() -> Rows:
             unseen = [page for page in pages if name not in SEEN or half_of(page) == number]
             cases.append((model, file, encoded_set(unseen, model)))
         yield from ([f"`{name}`", *row] for row in measure(cases))
-    shipped, name = wf.Model.load(fitting.BUILT_IN), "khatt-paragraphs/test"
-    case = shipped, fitting.BUILT_IN, encoded_set(wf.load_dataset(SETS[name]).pages, shipped)
+    shipped, name = wf.Model.load(BUILT_IN), "khatt-paragraphs/test"
+    case = shipped, BUILT_IN, encoded_set(wf.load_dataset(SETS[name]).pages, shipped)
     yield from ([f"`{name}`, by the shipped model", *row] for row in measure([case]))
 
 

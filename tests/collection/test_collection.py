@@ -10,9 +10,10 @@ import pytest
 from PIL import Image
 
 import writer_features as wf
-from writer_features.collection import fitting, search
+from writer_features.collection import search
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.errors import CollectionError
+from writer_features.model import centring
 from writer_features.model.storage import BUILT_IN
 
 SIZE = {"lines": 6, "width": 1200}
@@ -136,15 +137,15 @@ def test_what_is_refused(archive, own_pages, model):
 
 @pytest.mark.parametrize(("writers", "each", "origin"), [(16, 1, "fitted"), (1, 16, "built-in")])
 def test_only_many_hands_train_a_model(writers, each, origin, quick, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "FEWEST_TO_FIT", 16)
+    monkeypatch.setattr(centring, "FEWEST_TO_FIT", 16)
     data = write_dataset(tmp_path / "data", range(writers), pages=each, lines=4, width=900)
     assert wf.index(data, tmp_path / "archive", **quick).collection.model == origin
 
 
 def test_an_outgrown_model_is_reported_until_refitted(archive, quick, monkeypatch):
     assert not wf.Collection(archive).info().outgrown
-    monkeypatch.setattr(fitting, "FEWEST_TO_FIT", 4)
-    monkeypatch.setattr(fitting, "FEWEST_HANDS", 4)
+    monkeypatch.setattr(centring, "FEWEST_TO_FIT", 4)
+    monkeypatch.setattr(centring, "FEWEST_HANDS", 4)
     assert wf.Collection(archive).info().outgrown
     summary = wf.Collection(archive).refit(**quick)
     assert (summary.model, summary.fitted_on, summary.outgrown) == ("fitted", 18, False)

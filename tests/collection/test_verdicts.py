@@ -47,7 +47,9 @@ def test_cluster_follows_labels_and_says_where_it_disagrees(tmp_path, cli):
     assert [len(hand) for hand in hands] == [4, 2] and stray in hands[0]
     assert hands.confidence[stray] == min(hands.confidence.values()) < 0.1
     assert hands.disagreements == [f"{stray} is labelled 'generated-013', but is more like 'generated-012'."]
-    unlabelled = json.loads(cli("cluster", "--collection", archive, "--ignore-labels", "--json").out)
+    unlabelled = json.loads(
+        cli("cluster", "--collection", archive, "--ignore-labels", "--json", "--out", tmp_path / "out").out
+    )
     assert [len(hand) for hand in unlabelled["clusters"]] == [3, 3]
     assert len(wf.cluster(archive, strictness=99, use_labels=False)) == 6
 

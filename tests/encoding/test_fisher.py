@@ -36,7 +36,7 @@ def test_agrees_with_cyvlfeat(descriptors, pca):
 
     codebook, other = fit_codebook(descriptors, gaussians=16, pca=pca), usual_surf(write_page(1, 0)).descriptors
     for normalization in ("root", "intra"):
-        theirs = codebook.encode_with_halves(other, np.arange(len(other)) % 2, normalization, "cyvlfeat")[0]
+        theirs = codebook.encode_with_halves(other, np.zeros((len(other), 2)), normalization, "cyvlfeat")[0]
         assert codebook.encode(other, normalization) @ theirs >= 0.9999
     mixture = fit_mixture(descriptors, gaussians=16)
     arrays = (np.float32(array) for array in (other, mixture.means, mixture.variances, mixture.weights))
@@ -48,10 +48,11 @@ def test_halves_equal_encoding_each_part_alone(descriptors, normalization):
     # Fitted on another page, or the gradients would be rounding noise.
     codebook = fit_codebook(usual_surf(write_page(1, 0)).descriptors, gaussians=8, pca=16)
     halves = np.arange(len(descriptors)) % 3 - 1
+    positions = np.array([[70, 9], [200, 9], [144, 9]])[halves]  # In two neighbouring strips, and between them.
     alone = [
         codebook.encode(part, normalization) for part in (descriptors, *(descriptors[halves == n] for n in (0, 1)))
     ]
-    np.testing.assert_allclose(codebook.encode_with_halves(descriptors, halves, normalization), alone, atol=2e-3)
+    np.testing.assert_allclose(codebook.encode_with_halves(descriptors, positions, normalization), alone, atol=2e-3)
 
 
 def test_the_mixture_fits_as_well_as_scikit_learn(descriptors):

@@ -74,7 +74,7 @@ def test_an_interrupted_encoding_changes_no_vector(released, monkeypatch):
 
     before = vectors()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(store, "_put_vectors", interrupt)
+        patch.setattr(store, "put_vectors", interrupt)
         hits(released)
     assert vectors() == before and len(hits(released)) == 6
 

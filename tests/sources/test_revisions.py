@@ -46,7 +46,8 @@ def of_encoder():
         rng.rand(5), rng.randn(3, 5), Mixture(np.array([0.3, 0.7]), rng.randn(2, 3), 1 + rng.rand(2, 3))
     )
     descriptors = rng.randn(50, 5)
-    raw, intra = codebook.encode(descriptors), codebook.encode_with_halves(descriptors, np.arange(50) % 3 - 1, "intra")
+    positions = np.resize([[144, 0], [70, 0], [200, 0]], (50, 2))
+    raw, intra = codebook.encode(descriptors), codebook.encode_with_halves(descriptors, positions, "intra")
     return [
         raw,
         *intra,
@@ -57,7 +58,7 @@ def of_encoder():
 
 def of_source(name):
     settings = wf.load_settings(overrides={"sources": [name], "network": SMALL_NETWORK, "device": "cpu"})
-    ink = Ink(~PAGE, np.eye(3), load_scan(Sample("", Page(PAGE))), 100)
+    ink = Ink(~PAGE, np.eye(3), load_scan(Sample("", Page(PAGE))), 100, 28)
     if isinstance(getattr(settings, name), wf.GlobalSource):
         return [embed(name, [ink], settings)[0][::8]]
     ((positions, descriptors, _),) = describe(name, [ink], settings)

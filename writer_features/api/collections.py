@@ -203,7 +203,7 @@ def compare(
         from writer_features.report.comparison import write_comparison
 
         used = describe_model(fitted, model or BUILT_IN)
-        write_comparison(Path(out), comparison, samples, fitted, used, run)
+        write_comparison(Path(out), comparison, samples, fitted, used)
     return comparison
 
 

@@ -83,7 +83,7 @@ def benchmark_files(folder: Path, *, distances: bool) -> Outputs:
 
 def cluster_files(folder: Path) -> Outputs:
     return {
-        folder / "clusters.csv": _starts(rb"page,cluster,writer(,confidence,hand_name,[^\n]*)?\n"),
+        folder / "clusters.csv": _starts(rb"page,cluster,writer(,confidence[^\n]*)?\n"),
         folder / "clusters.html": _starts(REPORT + rb"Hands in "),
     }
 

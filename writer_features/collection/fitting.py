@@ -9,8 +9,8 @@ from writer_features.collection.store import Store
 from writer_features.collection.vectors import Batch
 from writer_features.errors import NoPagesError
 from writer_features.execution.run import Run
+from writer_features.model import centring
 from writer_features.model.adjustment import adjust, changed_section
-from writer_features.model.centring import FEWEST_TO_FIT, centre_on_hands
 from writer_features.model.encode import encode_hands, encode_samples, revisions
 from writer_features.model.fit import fit_model
 from writer_features.model.model import Model
@@ -42,10 +42,10 @@ def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tup
     if usual:
         built_in = adjust(built_in, settings.model_copy(update={"whitening": built_in.settings.whitening}))
     some, centred = samples[:: len(samples) // (MOST_TO_FIT + 1) + 1], None
-    if len(some) >= FEWEST_TO_FIT:
+    if len(some) >= centring.FEWEST_TO_FIT:
         with suppress(NoPagesError):
             encoded = encode_samples(some, built_in.codebooks, built_in.settings, run.for_derived_samples())
-            centred = centre_on_hands(built_in, encoded)
+            centred = centring.centre_on_hands(built_in, encoded)
     if centred is None:
         run.note("These pages are too few, or by too few hands, to fit a model: the built-in one is used.")
         if not usual:

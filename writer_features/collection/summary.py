@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from writer_features.collection import fitting
 from writer_features.collection.store import Store
+from writer_features.model import centring
 
 OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.
 
@@ -46,7 +47,7 @@ def summarize_store(store: Store) -> Summary:
     with store.reading() as held:
         (origin, fitted_on), (pages, writers, other_hands) = held.model_origin(), held.counts()
         outgrown = (
-            origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, fitting.FEWEST_TO_FIT)
+            origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, centring.FEWEST_TO_FIT)
         )
         advice = fitting.REFIT_ADVICE if held.predates_handwriting_step() else None
         return Summary(

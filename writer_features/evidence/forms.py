@@ -9,21 +9,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from writer_features.descriptors.dense_contour import describe_windows
 from writer_features.encoding.fisher import unit_length
 from writer_features.evidence.heat import local_scores
-from writer_features.execution.run import Run
+from writer_features.model.encode import encode_ink
 from writer_features.model.model import Model
 from writer_features.model.preparation import prepare
-from writer_features.pages.geometry import count_letters
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Geometry, Sample
 from writer_features.retrieval.fusion import Gallery
 
-WINDOWS, APART = (1.2, 2.2), 2.0  # In writing sizes: what describes a form; the least distance between two.
-MOST_PATCHES = 5000
+WINDOWS, APART = (1.6, 2.8), 2.0  # In writing sizes: what describes a form; the least distance between two.
+MOST_PATCHES, BAREST = 5000, 40  # The second is the percentage of the outlines that gets none.
 SAME_FORM = 0.62  # The cosine from which two patches show one form.
 SHARED, DIFFERING, TYPICAL = 12, 3, 12  # How many are shown. The second is for each side.
 
@@ -42,29 +42,31 @@ class Writing:
     gallery: Gallery  # Of it alone.
 
     @classmethod
-    def of(cls, sample: Sample, model: Model, run: Run) -> "Writing":
-        gallery = model.encode([sample], run)[1]
-        return cls(prepare(sample, model.settings), gallery)
+    def of(cls, sample: Sample, model: Model) -> "Writing":
+        ink = prepare(sample, model.settings)
+        return cls(ink, model.whiten(encode_ink(sample, ink, model.codebooks, model.settings)))
 
     @cached_property
     def geometry(self) -> Geometry:
         return self.ink.geometry()
 
     @cached_property
-    def size(self) -> float:
-        """In the ink's pixels."""
-        return count_letters(len(self.ink.contours.points), 1) / self.ink.letters
-
-    @cached_property
     def positions(self) -> np.ndarray:
+        """Of the patches. A bare stroke is alike in all hands, so they lie where there is more."""
         points = self.ink.contours.points
-        return points[:: max(round(self.size / 7), len(points) // MOST_PATCHES + 1)]
+        cells = (points * (4 / self.ink.size)).astype(int).T
+        counts = np.zeros(cells.max(axis=1) + 1, np.float32)
+        np.add.at(counts, tuple(cells), 1)
+        nearby = cv2.blur(counts, (7, 7))[*cells]
+        points = points[nearby >= np.percentile(nearby, BAREST)]
+        return points[:: max(round(self.ink.size / 9), len(points) // MOST_PATCHES + 1)]
 
     @cached_property
     def patches(self) -> np.ndarray:
         contours = self.ink.contours
         parts = [
-            describe_windows(contours.points, contours.directions, self.positions, own * self.size) for own in WINDOWS
+            describe_windows(contours.points, contours.directions, self.positions, own * self.ink.size)
+            for own in WINDOWS
         ]
         patches = np.hstack(parts)
         return unit_length(patches - patches.mean(axis=1, keepdims=True))
@@ -72,7 +74,7 @@ class Writing:
     @cached_property
     def recurrence(self) -> np.ndarray:
         """How like each patch its best copy elsewhere in the sample is. A blot or a slip has none."""
-        x, y = (self.positions / (APART * self.size)).astype(np.float32).T
+        x, y = (self.positions / (APART * self.ink.size)).astype(np.float32).T
         is_near = (np.abs(x[:, None] - x) < 1) & (np.abs(y[:, None] - y) < 1)
         return np.where(is_near, 0, self.patches @ self.patches.T).max(axis=1)
 
@@ -132,6 +134,6 @@ def _choose(merit: np.ndarray, count: int, *sides: tuple[Writing, np.ndarray]) -
         chosen.append(best := int(np.where(is_free, merit + is_new, -np.inf).argmax()))
         for writing, patches in sides:
             positions = writing.positions[patches]
-            is_free &= np.abs(positions - positions[best]).max(axis=1) > APART * writing.size
+            is_free &= np.abs(positions - positions[best]).max(axis=1) > APART * writing.ink.size
             is_new &= (writing.patches @ writing.patches[patches[best]])[patches] < SAME_FORM
     return chosen

@@ -109,6 +109,18 @@ def encode_samples(samples: Sequence[Sample], codebooks: Codebooks, settings: Se
     return encode_with_each(samples, [codebooks], settings, run)[0]
 
 
+def encode_ink(sample: Sample, ink: Ink, codebooks: Codebooks, settings: Settings) -> Encoded:
+    """Of one sample that is prepared already, here and without the cache."""
+    (entries,) = _encode(
+        {name: _Entry(name, codebooks.get(name)) for name in settings.sources}, settings, {sample: ink}
+    )
+    facts = (entries[FACTS][name][None] for name in ("fingerprint", "letters", "geometry"))
+    raw, halves = (
+        {name: entry[part][None] for name, entry in entries.items() if part in entry} for part in ("vector", "halves")
+    )
+    return Encoded(Usable([sample], [sample.content_key()], *facts, [ink.division]), RawVectors(raw), halves, {})  # type: ignore[call-arg, arg-type]
+
+
 def encode_hands(
     samples: Sequence[Sample], codebooks: Codebooks, settings: Settings, run: Run
 ) -> tuple[Encoded, np.ndarray]:

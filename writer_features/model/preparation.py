@@ -27,6 +27,7 @@ MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized.
 ENLARGE_BEYOND = 1.5
 SMALL_SCAN = MOST_PIXELS / 4
 FEWEST_CONTOUR_POINTS = 150
+LEAST_LEFT_OUT = 0.03  # A share of the ink that is not worth leaving out.
 SIZE_ERROR, SKEW_ERROR = 0.08, 1.0  # How far off an augmented copy is measured, as a share and in degrees.
 
 
@@ -68,7 +69,7 @@ def prepare(
             ink, contours, scale, (skew(contours.points, size) if options.straighten else 0) + skew_error
         )
         steps["normalized"], to_image = ink, to_image @ back
-    prepared = Ink(ink, to_image, scan, letters, division)
+    prepared = Ink(ink, to_image, scan, letters, options.size or size, division)
     _check_not_blank(prepared.contours)
     return prepared
 
@@ -116,7 +117,7 @@ def _find_at_scale(
 
 
 def _main_hand(writing: _Writing, clean: bool) -> tuple[_Writing, Division]:
-    """The main hand's upright lines, measured at their own size, and who wrote which line."""
+    """The upright lines that are likely the main hand's, measured at their own size, and who wrote which line."""
     scan, ink, contours, size, votes = writing
     to_image = writing.to_image
     given = [transform(polygon, np.linalg.inv(to_image)) for polygon in scan.lines]
@@ -126,10 +127,11 @@ def _main_hand(writing: _Writing, clean: bool) -> tuple[_Writing, Division]:
     polygons = [transform(polygon, to_image).round().clip(0, last).astype(np.int32) for polygon in lines.polygons()]
     angles = lines.angles + np.degrees(np.arctan2(to_image[1, 0], to_image[0, 0]))
     division = Division(hands, confidence, angles, np.array(list(map(len, polygons))), np.vstack(polygons))
-    described = (hands == 0) & (lines.quarters == 0)
-    if described.all() or lines.lengths[described].sum() < lines.lengths[hands == 0].sum() / 2:
+    is_doubted = (confidence < 0.5) & np.array([polygon is None for polygon in lines.given])
+    described = (hands == 0) & (lines.quarters == 0) & ~is_doubted
+    if lines.lengths[described].sum() < lines.lengths[hands == 0].sum() / 2:
         described = hands == 0
-    if described.all():
+    if lines.lengths[~described].sum() < LEAST_LEFT_OUT * lines.lengths.sum():
         return writing, division
     main = ink_nearer_to(ink, lines.points[described[lines.owners]], lines.points[~described[lines.owners]])
     return _Writing(scan, *_measure(main, trace(main), clean), votes), division

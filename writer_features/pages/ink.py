@@ -9,7 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from writer_features.descriptors.contours import Contours, trace
 from writer_features.pages.division import Division
-from writer_features.pages.geometry import count_letters
 from writer_features.pages.sample import Geometry
 from writer_features.pages.scan import Scan
 from writer_features.retrieval.duplicates import SIDE, make_fingerprint
@@ -17,7 +16,6 @@ from writer_features.retrieval.duplicates import SIDE, make_fingerprint
 MARGIN = 24
 MOST_AREA = 8_000_000  # Pixels after resampling: some 2,000 letters, past which more add nothing.
 GRID = 64
-CELL = 28  # Pixels, in which the densest writing is sought.
 NEAR = 4  # Pixels to a cell, where ink is divided between two sets of points.
 SOFTNESS = 0.5  # Pixels of blur after resampling.
 
@@ -37,6 +35,8 @@ class Ink:
         The grey pixels that the ink was found in.
     letters : float
         Roughly how many there are.
+    size : float
+        Of the writing in `coverage`, in pixels: about the height of an x.
     division : Division or None
         The sample's lines and their hands. The ink is that of the main hand.
     """
@@ -45,6 +45,7 @@ class Ink:
     to_image: np.ndarray
     scan: Scan
     letters: float
+    size: float
     division: Division | None = None
 
     @cached_property
@@ -57,12 +58,12 @@ class Ink:
         return transform(positions, self.to_image)
 
     def geometry(self) -> Geometry:
-        x, y = self.contours.points[::8].T // CELL
+        x, y = self.contours.points[::8].T // (cell := max(round(self.size), 1))
         counts = np.bincount(y * (x.max() + 1) + x, minlength=(x.max() + 1) * (y.max() + 1)).astype(np.float32)
         density = cv2.GaussianBlur(counts.reshape(y.max() + 1, -1), (0, 0), 8, sigmaY=2, borderType=cv2.BORDER_CONSTANT)
-        ((x, y),) = self.locate((np.array([cv2.minMaxLoc(density)[3]]) + 0.5) * CELL).tolist()
+        ((x, y),) = self.locate((np.array([cv2.minMaxLoc(density)[3]]) + 0.5) * cell).tolist()
         across, down = self.to_image[:2, 0]
-        size = count_letters(len(self.contours.points), 1) / self.letters * np.hypot(across, down)
+        size = self.size * np.hypot(across, down)
         return Geometry(*self.scan.image_size, size, x, y, np.degrees(np.arctan2(down, across)))
 
     def fingerprint(self) -> np.ndarray:

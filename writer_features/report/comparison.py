@@ -1,7 +1,6 @@
 """The printable report of `compare`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from writer_features import __version__
 from writer_features.atomic import write_text
 from writer_features.evidence.compare import SUPPORT, Comparison
 from writer_features.evidence.forms import Writing, explain_pair
-from writer_features.execution.run import Run
 from writer_features.model.model import Model
 from writer_features.pages.ink import resize
 from writer_features.pages.sample import Sample
@@ -26,13 +24,13 @@ MARGIN = 2  # Around its writing, in writing sizes.
 
 
 def write_comparison(
-    path: Path, comparison: Comparison, samples: Sequence[Sample], model: Model, model_name: str, run: Run
+    path: Path, comparison: Comparison, samples: Sequence[Sample], model: Model, model_name: str
 ) -> None:
     """The details are those of the questioned sample and of the known one that is most like it."""
     nearest = 1 + int(np.argmax([known.score or 0 for known in comparison.known]))
     pictures, sides = [], []
     for number, sample in enumerate(samples):
-        writing, pixels = Writing.of(sample, model, replace(run, fail_fast=True)), read_image(sample.page, colour=True)
+        writing, pixels = Writing.of(sample, model), read_image(sample.page, colour=True)
         pictures.append(_picture(writing, pixels))
         if number in (0, nearest):
             sides.append((writing, pixels))
@@ -63,7 +61,7 @@ def write_comparison(
 
 def _picture(writing: Writing, pixels: np.ndarray) -> str:
     """The part of the image that was compared, upright."""
-    places, geometry = writing.ink.locate(writing.positions), writing.geometry
+    places, geometry = writing.ink.locate(writing.ink.contours.points[::5]), writing.geometry
     (left, top), (right, bottom) = (
         (edge + sign * MARGIN * geometry.size).clip(0).astype(int)
         for edge, sign in ((places.min(axis=0), -1), (places.max(axis=0), 1))

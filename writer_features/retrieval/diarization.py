@@ -14,6 +14,7 @@ SHORTEST_HAND = 20  # Letters.
 LEAST_CONTRAST, CONTRAST_SLOPE = 0.08, 100  # That a second hand needs; log odds for each unit beyond.
 HALF_LETTERS = 30  # At which noise doubles a contrast.
 LINE_SLOPE, LINE_HALF_LETTERS = 60, 10  # Log odds for each unit of a line's distance; the amount that halves them.
+LEAST_TYPICAL, TYPICAL_SLOPE = 0.5, 10  # Below, a line is as likely by no hand of the page; log odds for each unit.
 SWITCH = 0.05  # How often the next line is by another hand.
 MOST_HANDS = 8
 
@@ -57,12 +58,24 @@ class LineSimilarities:
 
     def posteriors(self, hands: np.ndarray, lines: np.ndarray) -> np.ndarray:
         """(chosen lines, hands): how probable each hand is, for (hands, lines) masks and a mask of chosen lines."""
-        to_hands = self.sums @ hands.T.astype(float)
-        within = _mean((to_hands * hands.T).sum(axis=1))
-        others = to_hands - self.sums.diagonal(axis1=1, axis2=2)[..., None] * hands.T
-        likeness = np.where(others[1] > 1e-6, _mean(others), _mean(to_hands)) - within / 2
+        within = _mean((self.sums @ hands.T.astype(float) * hands.T).sum(axis=1))
+        likeness = self._likeness(hands) - within / 2
         trust = self.letters / (self.letters + LINE_HALF_LETTERS)
         return forward_backward((LINE_SLOPE * trust[:, None] * likeness)[lines], SWITCH)
+
+    def typicality(self, hands: np.ndarray) -> np.ndarray:
+        """How like its hand each line is, for its length. The hand's usual line has 1, and a flourish far less."""
+        owners = hands.argmax(axis=0)
+        likeness = self._likeness(hands)[np.arange(len(owners)), owners] * np.sqrt(
+            1 + SHORTEST_HAND / self.letters.clip(0.1)
+        )
+        return likeness / np.maximum(hands @ (likeness * self.letters) / (hands @ self.letters), 1e-9)[owners]
+
+    def _likeness(self, hands: np.ndarray) -> np.ndarray:
+        """(lines, hands): the mean cosine with each hand's other lines, or with the line itself if it is the only one."""
+        to_hands = self.sums @ hands.T.astype(float)
+        others = to_hands - self.sums.diagonal(axis1=1, axis2=2)[..., None] * hands.T
+        return np.where(others[1] > 1e-6, _mean(others), _mean(to_hands))
 
 
 def divide_lines(similarities: LineSimilarities, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
@@ -94,6 +107,7 @@ def divide_lines(similarities: LineSimilarities, evidence: Evidence) -> tuple[np
         sureness[lesser] = sureness[lesser].clip(max=probability)
     masks = np.array(sorted(hands, key=lambda hand: -similarities.letters[hand].sum()))
     owners = masks.argmax(axis=0)
+    sureness *= expit(TYPICAL_SLOPE * (similarities.typicality(masks) - LEAST_TYPICAL))
     return owners, sureness * similarities.posteriors(masks, everything)[np.arange(len(owners)), owners]
 
 

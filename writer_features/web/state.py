@@ -118,9 +118,7 @@ class ServerState:
     def writing(self, sample: Sample) -> Writing:
         """Only `in_turn`. A query's is kept while its hits are opened."""
         key = sample.content_key(), self.opened.model_number
-        return _keep(
-            self._writings, key, self._writings.get(key) or Writing.of(sample, self.model, self.run), WRITINGS_KEPT
-        )
+        return _keep(self._writings, key, self._writings.get(key) or Writing.of(sample, self.model), WRITINGS_KEPT)
 
     def upload(self, name: str, contents: bytes) -> dict[str, Sample]:
         """The pages of an uploaded file, by id."""
