@@ -24,9 +24,9 @@ from writer_features.collection import search
 from writer_features.collection.store import Store
 from writer_features.collection.vectors import Batch
 from writer_features.datasets.dataset import Dataset
-from writer_features.datasets.folder import COLLECTION_FILE
 from writer_features.datasets.generated import write_page
 from writer_features.encoding.fisher import quantize, unit_length
+from writer_features.locations import COLLECTION_FILE
 from writer_features.model.encode import Encoded, Usable
 from writer_features.pages.sample import Page, Sample
 from writer_features.retrieval import pools

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+COLLECTION_FILE = "collection.sqlite"
 DOWNLOADS = "downloads"  # In the cache's folder.
 
 

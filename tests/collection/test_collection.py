@@ -146,6 +146,7 @@ def test_an_outgrown_model_is_reported_until_refitted(archive, quick, monkeypatc
     assert not wf.Collection(archive).info().outgrown
     monkeypatch.setattr(centring, "FEWEST_TO_FIT", 4)
     monkeypatch.setattr(centring, "FEWEST_HANDS", 4)
+    monkeypatch.setattr("writer_features.collection.summary.SMALLEST_FIT", 4)
     assert wf.Collection(archive).info().outgrown
     summary = wf.Collection(archive).refit(**quick)
     assert (summary.model, summary.fitted_on, summary.outgrown) == ("fitted", 18, False)

@@ -33,7 +33,7 @@ def start_encoding(data, model, cache, out, jobs=1):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_resumes(pages, model, tmp_path, how):
     process = start_encoding(pages, model, tmp_path / "cache", tmp_path / "out.npz", jobs=2)
-    while not (done := list(tmp_path.glob("cache/pages/*/*.npz"))) and process.poll() is None:
+    while not (done := list(tmp_path.glob("cache/pages/*/*.arrays"))) and process.poll() is None:
         time.sleep(0.005)
     process.send_signal(how)
     assert "Traceback" not in process.communicate(timeout=60)[1]  # Returns only once the workers are gone too.
@@ -52,7 +52,7 @@ def test_two_runs_share_a_cache(pages, model, tmp_path):
 
 def test_damaged_entries_are_not_believed(own_pages, model, tmp_path):
     before = wf.encode(own_pages, model, cache=tmp_path / "cache", jobs=1).vectors
-    for number, entry in enumerate(tmp_path.glob("cache/*/*/*.npz")):
+    for number, entry in enumerate(tmp_path.glob("cache/*/*/*.arrays")):
         data = entry.read_bytes()
         entry.write_bytes([b"", data[:300], data[:400] + bytes(50) + data[450:]][number % 3])
     np.testing.assert_array_equal(wf.encode(own_pages, model, cache=tmp_path / "cache", jobs=1).vectors, before)

@@ -9,6 +9,7 @@ import pytest
 
 import writer_features as wf
 from writer_features.collection import database, store
+from writer_features.collection.vectors import read_model
 from writer_features.errors import CollectionError
 
 PAGES = {
@@ -123,7 +124,7 @@ def test_refit_gives_the_collection_the_handwriting_step(released, cli):
     assert advised("collection", "info") and advised("search", released / "scans/w0/0.png", "--jobs=1")
     assert not advised("collection", "refit", "--jobs=1") and not advised("collection", "info")
     with wf.Collection(released / "collection").store.reading() as held:
-        assert held.model().model.settings.prepare == wf.load_settings().prepare
+        assert read_model(held).model.settings.prepare == wf.load_settings().prepare
 
 
 def test_a_model_without_whitening_gives_verdicts(released, tmp_path):

@@ -23,12 +23,15 @@ from writer_features.collection.indexing import Indexed
 from writer_features.collection.overview import Hands
 from writer_features.collection.search import Answer, Searcher
 from writer_features.collection.store import Store
+from writer_features.collection.vectors import read_model
 from writer_features.datasets import load_dataset, load_images
 from writer_features.datasets.dataset import Dataset, summarize
-from writer_features.datasets.folder import COLLECTION_FILE, Labels
+from writer_features.datasets.folder import Labels
 from writer_features.errors import CollectionError, SettingsError
 from writer_features.evidence.compare import Comparison, compare_samples, single_page
 from writer_features.execution.run import Run
+from writer_features.locations import COLLECTION_FILE
+from writer_features.model.first_release import REFIT_ADVICE
 from writer_features.model.model import Model
 from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Box
@@ -65,7 +68,7 @@ class Opened(NamedTuple):
 def open_collection(store: Store, options: Options) -> Opened:
     """With vectors that are up to date, and under options that leave them comparable."""
     with store.reading() as held:
-        stored, is_old = held.model(options.get("sources") or ()), held.predates_handwriting_step()
+        stored, is_old = read_model(held, options.get("sources") or ()), held.predates_handwriting_step()
     model, run = start_with_model(stored.model, options)
     if (model.weights, model.settings.fusion.bridge) != (stored.model.weights, stored.model.settings.fusion.bridge):
         raise SettingsError(
@@ -77,7 +80,7 @@ def open_collection(store: Store, options: Options) -> Opened:
     if fitting.bring_up_to_date(store, stored._replace(model=kept), run):
         return open_collection(store, options)._replace(run=run)
     if is_old:
-        run.note(fitting.REFIT_ADVICE)
+        run.note(REFIT_ADVICE)
     return Opened(store, model, stored.number, run)
 
 
@@ -114,13 +117,13 @@ def index(
     samples, given = dataset.in_reading_order, None if model is None else start_with_model(model, options)[0]
     if not (folder / COLLECTION_FILE).exists():
         settings, run = (given.settings, None) if given else start(options)
-        refuse_given_vectors(settings)
+        _refuse_given_vectors(settings)
         Store.create(folder, *((given, "given") if given else fitting.choose_model(samples, settings, run)))  # type: ignore[arg-type]
         options, given = {**options, "pipeline": None, "overrides": None}, None
     store = Store(folder)
     store.database.check_writable()
     with store.reading() as held:
-        own = held.model(options.get("sources") or ()).model
+        own = read_model(held, options.get("sources") or ()).model
     if given and given.digest() != own.digest():
         raise CollectionError(
             f"{collection} has another model. Leave --model out, or run `collection refit --model` first."
@@ -245,7 +248,28 @@ def cluster(
     return hands
 
 
-def refuse_given_vectors(settings: Settings) -> None:
+def refit(store: Store, model: GivenModel | None, options: Options) -> None:
+    store.database.check_writable()
+    with store.reading() as held:
+        samples, (origin, _), number = held.pages(), held.model_origin(), held.model_number()
+        # The old model is read only for its settings, so a collection outlives a source that is gone.
+        inherits = model is None and origin != "built-in" and not options.get("pipeline")
+        if inherits:
+            settings = read_model(held, options.get("sources") or ()).model.settings
+            options["pipeline"] = fitting.with_new_steps(settings) if held.predates_handwriting_step() else settings
+    if not samples:
+        raise CollectionError(f"{store.folder} has no pages.")
+    if model is None:
+        settings, run = start(options)
+        _refuse_given_vectors(settings)
+        chosen, origin = fitting.choose_model(samples, settings, run)
+    else:
+        (chosen, run), origin = start_with_model(model, options), "given"
+        _refuse_given_vectors(chosen.settings)
+    fitting.encode_anew(store, chosen, origin, number, run)
+
+
+def _refuse_given_vectors(settings: Settings) -> None:
     if given := list(given_sources(settings)):
         raise SettingsError(
             f"A collection must encode its own pages and queries, but '{given[0]}' is a file of vectors."

@@ -130,6 +130,7 @@ def benchmark(
         outputs.claim(outputs.benchmark_files(Path(out), distances=distances), inputs)
         if not distances and (earlier := Path(out, "distances.csv")).exists():
             log.warning("%s is from an earlier run: this one is without --distances.", earlier)
+    run.imports += ["scipy.optimize", "scipy.sparse.csgraph", *["writer_features.report.results"] * (out is not None)]
     result = run_benchmark(dataset, settings, run, train=training, model=fitted, strict=strict)
 
     given = {

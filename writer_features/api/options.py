@@ -29,7 +29,7 @@ from writer_features.settings import Settings
 from writer_features.sources.protocol import Source, sources_of
 from writer_features.text import counted
 
-MOST_JOBS_ON_A_GPU = 4  # Each holds its own copy of the network.
+MOST_JOBS_ON_A_GPU = 4  # That binarize by the U-Net, of which each holds a copy.
 
 Data = str | Path | Dataset
 GivenModel = Model | str | Path
@@ -94,11 +94,19 @@ def open_run(settings: Settings, options: Options) -> Run:
     jobs = cpu_count() if (asked := options.get("jobs")) in (None, -1) else asked
     if jobs is None or jobs < 1:
         raise SettingsError(f"jobs must be 1 or more, not {jobs}.")
-    if settings.prepare.binarizer == "unet" or any(source.uses_torch for source in sources_of(settings).values()):
-        device = import_module("writer_features.deep.device").choose_device(settings.device)
-        jobs = min(jobs, MOST_JOBS_ON_A_GPU) if device.type == "cuda" else jobs
-    files = [*weights_files(settings).values(), *code_files(settings)]
-    return Run(Cache(cache_folder(options)), jobs, options.get("fail_fast", False), options.get("scheduler"), files)
+    is_unet, on_gpu = settings.prepare.binarizer == "unet", False
+    if is_unet or any(source.uses_torch for source in sources_of(settings).values()):
+        on_gpu = import_module("writer_features.deep.device").choose_device(settings.device).type == "cuda"
+    jobs = min(jobs, MOST_JOBS_ON_A_GPU) if on_gpu and is_unet else jobs
+    scheduler, files = options.get("scheduler"), [*weights_files(settings).values(), *code_files(settings)]
+    return Run(
+        Cache(cache_folder(options)),
+        jobs,
+        options.get("fail_fast", False),
+        scheduler,
+        files,
+        shares_networks=on_gpu and not scheduler,
+    )
 
 
 def open_data(

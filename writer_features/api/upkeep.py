@@ -1,17 +1,23 @@
 """Look after a collection. Methods with `**options` take the keywords of `writer_features.api.options.Options`."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Unpack
+from __future__ import annotations
 
-from writer_features.api.collections import Rectangle, cluster, open_collection, refuse_given_vectors
-from writer_features.api.options import GivenModel, Options, start, start_with_model
-from writer_features.collection import edits, fitting
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from writer_features.collection import edits
+from writer_features.collection.database import Database
 from writer_features.collection.overview import Hands, read_overview
-from writer_features.collection.store import Store
-from writer_features.collection.summary import Summary, summarize_store
+from writer_features.collection.summary import Summary, summarize_collection
 from writer_features.errors import CollectionError
 from writer_features.pages.sample import Box
+
+if TYPE_CHECKING:  # What encodes pages takes a second to import, and `info` needs none of it.
+    from writer_features.api.collections import Opened, Rectangle
+    from writer_features.api.options import GivenModel, Options
+    from writer_features.collection.store import Store
 
 
 class Collection:
@@ -24,15 +30,21 @@ class Collection:
     """
 
     def __init__(self, folder: str | Path) -> None:
-        self.store = Store(folder)
+        self._database = Database(folder)
+
+    @cached_property
+    def store(self) -> Store:
+        from writer_features.collection.store import Store
+
+        return Store(self._database)
 
     def info(self) -> Summary:
         """Its counts, its model, and the pages that cannot be searched."""
-        return summarize_store(self.store)
+        return summarize_collection(self._database)
 
     def pages(self) -> dict[str, str | None]:
         """The writer of each page, by its name."""
-        with self.store.reading() as held:
+        with self._database.reading() as held:
             return {sample.name: sample.writer for sample in held.pages()}
 
     def remove(self, names: Sequence[str]) -> None:
@@ -41,10 +53,12 @@ class Collection:
 
     def relabel(self, writers: Mapping[str, str | None]) -> None:
         """Set the writer of pages, by their names. None is no writer. `index` never changes these labels."""
-        edits.relabel(self.store, writers)
+        edits.relabel(self._database, writers)
 
     def hands(self, **options: Unpack[Options]) -> Hands:
         """As last clustered and edited. They are clustered first if the pages or their labels have changed."""
+        from writer_features.api.collections import cluster
+
         with self.store.reading() as held:
             overview = read_overview(held)
         return overview.hands() if overview.is_clustered else cluster(self.store.folder, **options)
@@ -57,11 +71,11 @@ class Collection:
         int
             The hand that they are now in.
         """
-        return edits.name_hand(self.store, hand, name)
+        return edits.name_hand(self._database, hand, name)
 
     def merge(self, hands: Sequence[int]) -> int:
         """Make these hands one. It has the first's identifier, which is returned, and the first name among them."""
-        return edits.merge_hands(self.store, hands)
+        return edits.merge_hands(self._database, hands)
 
     def move(
         self,
@@ -88,22 +102,26 @@ class Collection:
             The hand that they are now in.
         """
         names = [names] if isinstance(names, str) else names
-        self.store.database.check_writable()
+        self._database.check_writable()
         self.hands(**options)
         if region is None:
-            return edits.move_samples(self.store, names, to)
+            return edits.move_samples(self._database, names, to)
         if len(names) != 1:
             raise CollectionError("A region is moved out of one page at a time.")
-        return edits.move_box(self.store, names[0], Box(*region), to, *open_collection(self.store, options)[1:])
+        from writer_features.collection.boxes import move_box
+
+        return move_box(self.store, names[0], Box(*region), to, *self._open(options)[1:])
 
     def note(self, text: str | None, *, page: str | None = None, hand: int | None = None) -> None:
         """Set the note on a sample or on a hand. An empty text removes it."""
-        edits.write_note(self.store, text, page=page, hand=hand)
+        edits.write_note(self._database, text, page=page, hand=hand)
 
     def undo(self, **options: Unpack[Options]) -> str:
         """Take back the last of `name`, `merge`, `move`, `note` and `relabel`, and say which that was."""
-        self.store.database.check_writable()
-        return edits.undo(*open_collection(self.store, options))
+        from writer_features.collection.boxes import undo
+
+        self._database.check_writable()
+        return undo(*self._open(options))
 
     def refit(self, model: GivenModel | None = None, **options: Unpack[Options]) -> Summary:
         """Encode every page anew.
@@ -117,22 +135,12 @@ class Collection:
         -------
         Summary
         """
-        self.store.database.check_writable()
-        with self.store.reading() as held:
-            samples, (origin, _), number = held.pages(), held.model_origin(), held.model_number()
-            # The old model is read only for its settings, so a collection outlives a source that is gone.
-            inherits = model is None and origin != "built-in" and not options.get("pipeline")
-            if inherits:
-                settings = held.model(options.get("sources") or ()).model.settings
-                options["pipeline"] = fitting.with_new_steps(settings) if held.predates_handwriting_step() else settings
-        if not samples:
-            raise CollectionError(f"{self.store.folder} has no pages.")
-        if model is None:
-            settings, run = start(options)
-            refuse_given_vectors(settings)
-            chosen, origin = fitting.choose_model(samples, settings, run)
-        else:
-            (chosen, run), origin = start_with_model(model, options), "given"
-            refuse_given_vectors(chosen.settings)
-        fitting.encode_anew(self.store, chosen, origin, number, run)
+        from writer_features.api.collections import refit
+
+        refit(self.store, model, options)
         return self.info()
+
+    def _open(self, options: Options) -> Opened:
+        from writer_features.api.collections import open_collection
+
+        return open_collection(self.store, options)

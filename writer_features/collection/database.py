@@ -10,14 +10,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from writer_features.collection import schema
+from writer_features.collection.records import Snapshot
 from writer_features.errors import CollectionError
+from writer_features.locations import COLLECTION_FILE
 
 
 class Database:
     """`file` is where the tables are now: a read-only collection that must change gets a private copy."""
 
-    def __init__(self, file: Path) -> None:
-        self.file = self.original = file
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).absolute()
+        self.file = self.original = self.folder / COLLECTION_FILE
+        if not self.file.is_file():
+            raise CollectionError(
+                f"{folder} is no collection. Make one with: writer-features index DATA --collection {folder}"
+            )
         with self.transaction(writes=False) as connection:
             outdated = schema.format_of(connection) < schema.FORMAT
         if outdated:
@@ -36,7 +43,7 @@ class Database:
 
     def check_writable(self) -> None:
         if self.is_read_only:
-            raise CollectionError(f"{self.original.parent} is read-only. It can be searched, but not changed.")
+            raise CollectionError(f"{self.folder} is read-only. It can be searched, but not changed.")
 
     def copy_if_read_only(self) -> None:
         if self.can_be_written:
@@ -52,12 +59,22 @@ class Database:
         self.file = folder / self.file.name
 
     @contextmanager
+    def reading(self) -> Iterator[Snapshot]:
+        with self.transaction(writes=False) as connection:
+            yield Snapshot(connection, self.folder)
+
+    @contextmanager
+    def changing(self) -> Iterator[Snapshot]:
+        """For the user's changes, which must not go to the private copy of a read-only collection."""
+        self.check_writable()
+        with self.transaction(writes=True) as database:
+            yield Snapshot(database, self.folder)
+
+    @contextmanager
     def transaction(self, *, writes: bool) -> Iterator[sqlite3.Connection]:
         with as_collection_error(self.original), closing(self._connect()) as connection:
             if schema.format_of(connection) > schema.FORMAT:
-                raise CollectionError(
-                    f"{self.original.parent} was made by a newer writer-features. Upgrade to open it."
-                )
+                raise CollectionError(f"{self.folder} was made by a newer writer-features. Upgrade to open it.")
             connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
             connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield connection

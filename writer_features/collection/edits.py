@@ -8,17 +8,10 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
-from writer_features.collection.fitting import encode_batch
-from writer_features.collection.records import Record, Snapshot
-from writer_features.collection.store import Store
-from writer_features.collection.vectors import insert_region, put_vectors
-from writer_features.errors import CollectionError, PageError
-from writer_features.execution.run import Run
-from writer_features.model.model import Model
-from writer_features.pages.sample import Box
-from writer_features.retrieval.decision import FEWEST_LETTERS
+from writer_features.collection.database import Database
+from writer_features.collection.records import Snapshot
+from writer_features.errors import CollectionError
 from writer_features.text import clean_text, counted
 
 LONGEST_NAME, LONGEST_NOTE = 200, 10_000
@@ -26,7 +19,7 @@ UNDONE = "writer, labelled_by_user, hand, confidence, pinned, note"  # The colum
 AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-class _Edit:
+class Editor:
     """Notes what each row held before it changes it."""
 
     def __init__(self, held: Snapshot, description: str) -> None:
@@ -74,10 +67,10 @@ class _Edit:
         self.set_note(hands[0], "\n".join(notes[hand] for hand in hands if hand in notes) or None)
 
 
-def name_hand(store: Store, hand: int, name: str | None) -> int:
+def name_hand(collection: Database, hand: int, name: str | None) -> int:
     """The hand that now has the name: one that had it already takes this one in."""
     name = _checked(name and " ".join(name.split()), LONGEST_NAME, "name")
-    with _editing(store, f"naming hand {hand}") as edit:
+    with editing(collection, f"naming hand {hand}") as edit:
         members, query = edit.pin(hand), "SELECT max(hand) FROM pages WHERE writer = ? AND hand != ?"
         if other := edit.database.execute(query, [name, hand]).fetchone()[0]:
             edit.merge([other, hand])
@@ -86,18 +79,18 @@ def name_hand(store: Store, hand: int, name: str | None) -> int:
         return other or hand
 
 
-def merge_hands(store: Store, hands: Sequence[int]) -> int:
+def merge_hands(collection: Database, hands: Sequence[int]) -> int:
     if len(hands := list(dict.fromkeys(hands))) < 2:
         raise CollectionError("Merging takes two hands or more.")
-    with _editing(store, f"merging hands {' and '.join(map(str, hands))}") as edit:
+    with editing(collection, f"merging hands {' and '.join(map(str, hands))}") as edit:
         edit.merge(hands)
     return hands[0]
 
 
-def move_samples(store: Store, names: Sequence[str], to: int | None) -> int:
+def move_samples(collection: Database, names: Sequence[str], to: int | None) -> int:
     if not names:
         raise CollectionError("Name a page to move.")
-    with _editing(store, f"moving {counted(len(names), 'sample')}") as edit:
+    with editing(collection, f"moving {counted(len(names), 'sample')}") as edit:
         ids = [edit.held.find(name) for name in names]
         left = edit.database.execute(f"SELECT DISTINCT hand FROM pages WHERE id {AMONG}", [json.dumps(ids)]).fetchall()
         if (None,) in left:
@@ -107,39 +100,11 @@ def move_samples(store: Store, names: Sequence[str], to: int | None) -> int:
         return edit.place(ids, to)
 
 
-def move_box(store: Store, name: str, box: Box, to: int | None, model: Model, model_number: int, run: Run) -> int:
-    """The box becomes a sample of its own, and the page is described without it."""
-    with store.reading() as held:
-        (page,) = held.records([held.find(name)]).values()
-        if page.parent is not None or page.skipped:
-            raise CollectionError(f"{page.sample.name} is skipped, or is itself a part of a page.")
-        boxes = held.boxes_of(page.id)
-    if box in boxes:
-        raise CollectionError(f"That region of {page.sample.name} is a sample already. Move it by its name.")
-    part, rest = replace(page.sample, writer=None, region=box), page.sample.without([*boxes, box])
-    batches = [encode_batch([part], model, replace(run, fail_fast=True))]
-    if batches[0].usable.letters[0] < FEWEST_LETTERS / 3:
-        raise CollectionError("There is too little writing in that region. Nothing was changed.")
-    try:
-        batches.append(encode_batch([rest], model, replace(run, fail_fast=True)))
-    except PageError as error:
-        raise CollectionError("No handwriting would be left of the page. Move the whole page instead.") from error
-    with _editing(store, "moving a region") as edit:
-        _check_unchanged(edit.held, page, boxes, model_number)
-        for (hand,) in edit.database.execute("SELECT hand FROM pages WHERE id = ? AND hand", [page.id]).fetchall():
-            edit.pin(hand)
-        put_vectors(edit.held, batches[1], {rest: page.id})
-        made = insert_region(edit.database, page, part)
-        put_vectors(edit.held, batches[0], {part: made})
-        edit.database.execute("UPDATE edits SET made = ? WHERE id = ?", [made, edit.id])
-        return edit.place([made], to)
-
-
-def write_note(store: Store, text: str | None, *, page: str | None = None, hand: int | None = None) -> None:
+def write_note(collection: Database, text: str | None, *, page: str | None = None, hand: int | None = None) -> None:
     if (page is None) == (hand is None):
         raise CollectionError("A note belongs to either a page or a hand.")
     note = _checked(text and text.strip(), LONGEST_NOTE, "note")
-    with _editing(store, f"the note on {'a page' if hand is None else f'hand {hand}'}") as edit:
+    with editing(collection, f"the note on {'a page' if hand is None else f'hand {hand}'}") as edit:
         if hand is None:
             edit.update([edit.held.find(page or "")], note=note)
         else:
@@ -147,56 +112,26 @@ def write_note(store: Store, text: str | None, *, page: str | None = None, hand:
             edit.set_note(hand, note)
 
 
-def relabel(store: Store, writers: Mapping[str, str | None]) -> None:
-    with _editing(store, f"relabelling {counted(len(writers), 'page')}") as edit:
+def relabel(collection: Database, writers: Mapping[str, str | None]) -> None:
+    with editing(collection, f"relabelling {counted(len(writers), 'page')}") as edit:
         for name, writer in writers.items():
             edit.update([edit.held.find(name)], writer=writer and clean_text(writer), labelled_by_user=1, pinned=None)
         edit.held.forget_clustering()
 
 
-def undo(store: Store, model: Model, model_number: int, run: Run) -> str:
-    """The description of the edit that was undone."""
-    with store.reading() as held:
-        if (last := held.last_edit()) is None:
-            raise CollectionError("There is nothing to undo.")
-        made = next(iter(held.records([last.made or 0]).values()), None)
-        if made and made.parent:
-            (page,), boxes = held.records([made.parent]).values(), held.boxes_of(made.parent)
-    if made:
-        whole = page.sample.without([box for box in boxes if box != made.sample.region])
-        batch = encode_batch([whole], model, replace(run, fail_fast=True))
-    with store.changing() as held:
-        if held.last_edit() != last:
-            raise CollectionError(f"{store.folder} was edited meanwhile. Nothing was undone.")
-        _restore(held.database, last.id)
-        if made:
-            _check_unchanged(held, page, boxes, model_number)
-            held.database.execute("DELETE FROM pages WHERE id = ?", [made.id])
-            put_vectors(held, batch, {whole: page.id})
-        if last.is_clustered_since:
-            held.forget_clustering()
-    return last.description
-
-
 @contextmanager
-def _editing(store: Store, description: str) -> Iterator[_Edit]:
-    with store.changing() as held:
-        yield _Edit(held, description)
+def editing(collection: Database, description: str) -> Iterator[Editor]:
+    with collection.changing() as held:
+        yield Editor(held, description)
 
 
-def _restore(database: sqlite3.Connection, edit: int) -> None:
+def restore(database: sqlite3.Connection, edit: int) -> None:
     earlier = "FROM earlier_{0} WHERE edit = :edit"
     for table, columns in (("pages", UNDONE), ("hands", "note")):
         values = f"SELECT {columns} {earlier} AND earlier_{{0}}.id = {{0}}.id"
         update = f"UPDATE {{0}} SET ({columns}) = ({values}) WHERE id IN (SELECT id {earlier})"
         database.execute(update.format(table), {"edit": edit})
     database.execute("DELETE FROM edits WHERE id = ?", [edit])
-
-
-def _check_unchanged(held: Snapshot, page: Record, boxes: Sequence[Box], model_number: int) -> None:
-    held.check_model(model_number)
-    if [own.content for own in held.records([page.id]).values()] != [page.content] or held.boxes_of(page.id) != boxes:
-        raise CollectionError(f"{page.sample.name} changed meanwhile. Nothing was changed: try again.")
 
 
 def _checked(text: str | None, longest: int, kind: str) -> str | None:

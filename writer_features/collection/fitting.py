@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 
-from writer_features.collection.records import StoredModel
 from writer_features.collection.store import Store
-from writer_features.collection.vectors import Batch
+from writer_features.collection.vectors import Batch, StoredModel
 from writer_features.errors import NoPagesError
 from writer_features.execution.run import Run
 from writer_features.model import centring
@@ -23,10 +23,7 @@ from writer_features.text import counted
 BATCH = 64  # Pages for each job in one transaction.
 MOST_TO_FIT = 2000
 FIRST_SOURCES = "kas", "surf", "cgd", "window"  # The default ones of the first release.
-REFIT_ADVICE = (
-    "This collection's model is from release 0.1.0, and takes print, stamps and pictures for handwriting. "
-    "`collection refit` leaves those out, and gives surer verdicts."
-)
+FIRST_VALUES = {"kas.tolerances": (1, 1.5, 2.5), "cgd.narrowest": (0.8, 2, 3.5), "window.step": 4}
 
 
 def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tuple[Model, str]:
@@ -63,6 +60,8 @@ def with_new_steps(settings: Settings) -> Settings:
     default, gained = load_settings(), dict[str, object]()
     if settings.sources == FIRST_SOURCES:
         gained["sources"] = default.sources
+        unchanged = (key for key, value in FIRST_VALUES.items() if attrgetter(key)(settings) == value)
+        gained |= {key: attrgetter(key)(default) for key in unchanged}
     gained |= {f"prepare.{name}": getattr(default.prepare, name) for name in ("layout", "handwriting", "hands")}
     return load_settings(settings, gained | {"codebook.normalization": default.codebook.normalization})
 

@@ -9,6 +9,7 @@ import numpy as np
 from writer_features.collection.overview import Hands, Member, NearHands, Overview, read_overview
 from writer_features.collection.records import Snapshot
 from writer_features.collection.store import Store
+from writer_features.collection.vectors import read_rows
 from writer_features.errors import CollectionError
 from writer_features.model.model import Model
 from writer_features.retrieval import clustering
@@ -23,7 +24,7 @@ def group_hands(store: Store, model: Model, *, strictness: float = 0, use_labels
     with store.reading() as held:
         if not 0 < len(ids := held.searchable_ids()) <= MOST_PAGES:
             raise CollectionError(f"Clustering takes 1 to {MOST_PAGES:,} pages, and {store.folder} has {len(ids):,}.")
-        gallery, before, first_free = held.rows(ids).gallery(), read_overview(held), held.next_hand()
+        gallery, before, first_free = read_rows(held, ids).gallery(), read_overview(held), held.next_hand()
     members, evidence = [before.members[id_] for id_ in ids.tolist()], model.evidence
     labels = _labels(members) if use_labels else [None] * len(members)
     found = clustering.follow_labels(gallery, evidence, clustering.find_hands(gallery, evidence, strictness), labels)

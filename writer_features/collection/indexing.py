@@ -11,11 +11,11 @@ import numpy as np
 from writer_features.collection.fitting import encode_in_batches
 from writer_features.collection.records import Record
 from writer_features.collection.store import Store
-from writer_features.collection.summary import Summary, summarize_store
-from writer_features.datasets.folder import COLLECTION_FILE
+from writer_features.collection.summary import Summary, summarize_collection
 from writer_features.errors import CollectionError
 from writer_features.evidence.amount import warn_of_little_writing
 from writer_features.execution.run import Run
+from writer_features.locations import COLLECTION_FILE
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
 
@@ -143,5 +143,12 @@ def add_samples(store: Store, samples: Sequence[Sample], model: Model, model_num
     added, updated = ([names[sample] for sample in part if sample in names] for part in (plan.new, plan.replaced))
     relabelled, regrouped = ({records[id_].sample.name: own[id_] for id_ in own} for own in (plan.writers, plan.groups))
     return Indexed(
-        added, plan.known, run.skipped, summarize_store(store), updated, relabelled, regrouped, plan.conflicts
+        added,
+        plan.known,
+        run.skipped,
+        summarize_collection(store.database),
+        updated,
+        relabelled,
+        regrouped,
+        plan.conflicts,
     )

@@ -12,13 +12,8 @@ import numpy as np
 
 from writer_features.collection.regions import read_region
 from writer_features.errors import CollectionError
-from writer_features.model.model import Model
-from writer_features.model.storage import predates_handwriting_step
+from writer_features.model.first_release import predates_handwriting_step
 from writer_features.pages.sample import Box, Geometry, Page, Sample
-from writer_features.retrieval.evidence import Traits
-from writer_features.retrieval.fusion import Gallery
-from writer_features.retrieval.hashing import BITS
-from writer_features.sources.protocol import Source
 from writer_features.text import clean_text, printable
 
 AMONG = "id IN (SELECT value FROM json_each(?)) ORDER BY id"
@@ -47,47 +42,19 @@ class Edit(NamedTuple):
     is_clustered_since: bool
 
 
-class StoredModel(NamedTuple):
-    model: Model
-    number: int  # It grows whenever all vectors are replaced.
-    origin: str  # built-in, fitted or given
-    vector_revisions: dict[str, int]
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Records with their vectors, by ascending id."""
-
-    records: list[Record]
-    traits: Traits
-    fingerprints: np.ndarray
-    vectors: np.ndarray
-
-    def none(self) -> "Rows":
-        return Rows([], self.traits.take(slice(0)), self.fingerprints[:0], self.vectors[:0])
-
-    def gallery(self) -> Gallery:
-        return Gallery({"fused": self.vectors}, {"fused": 1}, self.traits)
-
-
 @dataclass(frozen=True)
 class Snapshot:
     database: sqlite3.Connection
     folder: Path
 
     def change_count(self) -> int:
-        return self._row("SELECT number FROM revision")[0]
-
-    def model(self, sources: Sequence[Source] = ()) -> StoredModel:
-        number, origin, file, revisions = self._row("SELECT id, origin, file, revisions FROM model")
-        model = Model.read(io.BytesIO(file), f"The model of {self.folder}", sources)
-        return StoredModel(model, number, origin, json.loads(revisions))
+        return self.row("SELECT number FROM revision")[0]
 
     def predates_handwriting_step(self) -> bool:
-        return predates_handwriting_step(io.BytesIO(self._row("SELECT file FROM model")[0]))
+        return predates_handwriting_step(io.BytesIO(self.row("SELECT file FROM model")[0]))
 
     def model_number(self) -> int:
-        return self._row("SELECT id FROM model")[0]
+        return self.row("SELECT id FROM model")[0]
 
     def check_model(self, number: int) -> None:
         if self.model_number() != number:
@@ -95,15 +62,15 @@ class Snapshot:
 
     def model_origin(self) -> tuple[str, int]:
         """Where the model came from, and how many pages it was fitted on."""
-        return self._row("SELECT origin, fitted_on FROM model")
+        return self.row("SELECT origin, fitted_on FROM model")
 
     def counts(self) -> tuple[int, int, int]:
         """Of pages, of writers, and of the pages' other hands."""
-        return self._row("SELECT count(*) - count(parent), count(DISTINCT writer), count(parent) FROM pages")
+        return self.row("SELECT count(*) - count(parent), count(DISTINCT writer), count(parent) FROM pages")
 
     def candidate_count(self) -> int:
         """Named writers, and pages without one."""
-        return self._row("SELECT count(DISTINCT writer) + count(*) - count(writer) FROM pages WHERE skipped IS NULL")[0]
+        return self.row("SELECT count(DISTINCT writer) + count(*) - count(writer) FROM pages WHERE skipped IS NULL")[0]
 
     def searchable_ids(self) -> np.ndarray:
         rows = self.database.execute("SELECT id FROM pages WHERE skipped IS NULL ORDER BY id")
@@ -126,7 +93,7 @@ class Snapshot:
         """A sample's id, by its name or by how the terminal shows that."""
         self.database.create_function("printable", 1, printable)
         for column in ("name", "printable(name)"):
-            if found := self._row(f"SELECT id FROM pages WHERE {column} = ?", clean_text(name)):
+            if found := self.row(f"SELECT id FROM pages WHERE {column} = ?", clean_text(name)):
                 return found[0]
         raise CollectionError(f"{self.folder} has no page '{clean_text(name)}'. Nothing was changed.")
 
@@ -143,14 +110,14 @@ class Snapshot:
         return (sample or record.sample).without(self.boxes_of(record.id))
 
     def geometry(self, id_: int) -> Geometry | None:
-        (stored,) = self._row("SELECT geometry FROM codes WHERE id = ?", id_) or [None]
+        (stored,) = self.row("SELECT geometry FROM codes WHERE id = ?", id_) or [None]
         return Geometry(*np.frombuffer(stored, np.float32).tolist()) if stored else None
 
     def hand_notes(self) -> dict[int, str]:
         return dict(self.database.execute("SELECT id, note FROM hands WHERE note IS NOT NULL"))
 
     def next_hand(self) -> int:
-        return self._row("SELECT ifnull(max(id), 0) + 1 FROM hands")[0]
+        return self.row("SELECT ifnull(max(id), 0) + 1 FROM hands")[0]
 
     def new_hand(self) -> int:
         self.database.execute("INSERT INTO hands (id) VALUES (?)", [hand := self.next_hand()])
@@ -161,7 +128,7 @@ class Snapshot:
         self.database.execute("UPDATE revision SET clustering = NULL")
 
     def last_edit(self) -> Edit | None:
-        last = self._row("SELECT id, description, made, is_clustered_since FROM edits ORDER BY id DESC")
+        last = self.row("SELECT id, description, made, is_clustered_since FROM edits ORDER BY id DESC")
         return Edit(*last) if last else None
 
     def groups_of(self, identity: str) -> set[str]:
@@ -188,29 +155,5 @@ class Snapshot:
     def samples(self, ids: Sequence[int] | None = None) -> dict[int, Sample]:
         return {id_: record.sample for id_, record in self.records(ids).items()}
 
-    def rows(self, ids: np.ndarray) -> Rows:
-        """Of those of `ids` that are there, and have a vector."""
-        records = [record for record in self.records(ids.tolist()).values() if not record.skipped]
-        sizes = self._row("SELECT length(fingerprint) / 2, length(vector) FROM vectors") or (0, 0)
-        fingerprints, vectors = (np.empty((len(records), size), np.float32) for size in sizes)
-        traits = np.empty((len(Traits._fields), len(records)), np.float32)
-        columns = "fingerprint, vector, place, reliability, commonness, letters"
-        select = f"SELECT {columns} FROM codes JOIN vectors USING (id) WHERE {AMONG}"
-        for row, stored in enumerate(self.database.execute(select, [json.dumps([own.id for own in records])])):
-            (fingerprint, vector), traits[:, row] = stored[:2], stored[2:]
-            fingerprints[row], vectors[row] = np.frombuffer(fingerprint, np.float16), np.frombuffer(vector, np.int8)
-            vectors[row] *= 1 / max(float(np.linalg.norm(vectors[row])), 1)
-        return Rows(records, Traits(*traits), fingerprints, vectors)
-
-    def hashes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of all searchable pages by ascending id, and their places."""
-        (count,) = self._row("SELECT count(*) FROM codes")
-        hashes, places = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32)
-        rows = self.database.execute("SELECT code, place FROM codes ORDER BY id")
-        for start in range(0, count, 4096):
-            blobs, places[start : start + 4096] = zip(*rows.fetchmany(4096), strict=True)
-            hashes[start : start + 4096] = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
-        return hashes, places
-
-    def _row(self, query: str, *values: object) -> tuple:
+    def row(self, query: str, *values: object) -> tuple:
         return self.database.execute(query, values).fetchone()

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from writer_features.collection.fitting import encode_batch
-from writer_features.collection.records import Rows
 from writer_features.collection.store import Store
-from writer_features.collection.vectors import Batch
+from writer_features.collection.vectors import Batch, Rows, read_hashes, read_rows
 from writer_features.errors import CollectionError
 from writer_features.execution.run import Run
 from writer_features.model.model import Model
@@ -128,8 +127,8 @@ class Searcher:
             self.ids, self.change_count, self.count = held.searchable_ids(), held.change_count(), held.candidate_count()
             if not len(self.ids):
                 raise CollectionError(f"{store.folder} has no pages.")
-            self.members = held.rows(self.ids[np.linspace(0, len(self.ids) - 1, COHORT, dtype=int)])
-            self.index = HashIndex(*held.hashes(), threads=run.jobs) if len(self.ids) > COHORT else None
+            self.members = read_rows(held, self.ids[np.linspace(0, len(self.ids) - 1, COHORT, dtype=int)])
+            self.index = HashIndex(*read_hashes(held), threads=run.jobs) if len(self.ids) > COHORT else None
         self.cohort = Cohort(self.members.vectors, model.settings.collection.strength)
 
     def search(self, queries: Sequence[Sample], *, top: int = 10, run: Run | None = None) -> list[Answer]:
@@ -197,7 +196,7 @@ class Searcher:
         with self.store.reading() as held:
             held.check_model(self.model_number)
             members = [record.id for record in self.members.records]
-            return held.rows(np.setdiff1d(self.ids[rows], members)), held.groups_of(identity)
+            return read_rows(held, np.setdiff1d(self.ids[rows], members)), held.groups_of(identity)
 
 
 def _others(pages: Sequence[Sample], copies: np.ndarray, own_groups: set[str], scores: np.ndarray) -> list[int]:

@@ -7,8 +7,8 @@ import io
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +17,9 @@ from writer_features.collection import schema
 from writer_features.collection.database import Database, as_collection_error
 from writer_features.collection.records import Record, Snapshot
 from writer_features.collection.vectors import Batch, put_vectors
-from writer_features.datasets.folder import COLLECTION_FILE
 from writer_features.digests import file_digest
 from writer_features.errors import CollectionError
+from writer_features.locations import COLLECTION_FILE
 from writer_features.model.encode import revisions
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
@@ -27,13 +27,9 @@ from writer_features.text import clean_text
 
 
 class Store:
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).absolute()
-        if not (self.folder / COLLECTION_FILE).is_file():
-            raise CollectionError(
-                f"{folder} is no collection. Make one with: writer-features index DATA --collection {folder}"
-            )
-        self.database = Database(self.folder / COLLECTION_FILE)
+    def __init__(self, folder: str | Path | Database) -> None:
+        self.database = folder if isinstance(folder, Database) else Database(folder)
+        self.folder, self.reading = self.database.folder, self.database.reading
 
     @classmethod
     def create(cls, folder: Path, model: Model, origin: str) -> "Store":
@@ -53,24 +49,12 @@ class Store:
                 raise CollectionError(f"Another run has just made {folder}. Run again to add to it.")
         return cls(folder)
 
-    @contextmanager
-    def reading(self) -> Iterator[Snapshot]:
-        with self.database.transaction(writes=False) as database:
-            yield Snapshot(database, self.folder)
-
-    @contextmanager
-    def changing(self) -> Iterator[Snapshot]:
-        """For the user's changes, which must not go to the private copy of a read-only collection."""
-        self.database.check_writable()
-        with self.database.transaction(writes=True) as database:
-            yield Snapshot(database, self.folder)
-
     def add(self, batch: Batch, model_number: int, replaced: Mapping[Sample, int]) -> dict[Sample, str]:
         """Store samples that this model encoded, and return their names. One whose name is taken gets a number.
 
         Those of `replaced` give their XML and their vectors to the record of that id.
         """
-        with self.changing() as held:
+        with self.database.changing() as held:
             held.check_model(model_number)
             earlier = held.records([replaced[sample] for sample in batch.asked if sample in replaced])
             database, ids, names = held.database, {}, {}
@@ -120,7 +104,7 @@ class Store:
 
     def take_labels(self, writers: Mapping[int, str], groups: Mapping[int, str]) -> None:
         """From the data, by id. The user's own labels stay."""
-        with self.changing() as held:
+        with self.database.changing() as held:
             update = "UPDATE pages SET writer = ?2, pinned = NULL WHERE id = ?1 AND NOT labelled_by_user"
             held.database.executemany(update, writers.items())
             held.database.executemany('UPDATE pages SET "group" = ?2 WHERE id = ?1 OR parent = ?1', groups.items())
@@ -128,14 +112,14 @@ class Store:
 
     def note_indexed(self, order: Sequence[str], refused: Mapping[str, str], accepted: Sequence[str]) -> None:
         """The pages of `order`, by their identities, come last in reading order. `accepted` names are in."""
-        with self.changing() as held:
+        with self.database.changing() as held:
             (last,) = held.database.execute("SELECT ifnull(max(position), 0) FROM pages").fetchone()
             held.database.executemany("UPDATE pages SET position = ? WHERE identity = ?", enumerate(order, last + 1))
             held.database.executemany("REPLACE INTO refused VALUES (?, ?)", refused.items())
             held.database.executemany("DELETE FROM refused WHERE name = ?", ([name] for name in accepted))
 
     def remove(self, names: Sequence[str]) -> None:
-        with self.changing() as held:
+        with self.database.changing() as held:
             refused = held.refused().keys() & set(map(clean_text, names)) - {own.name for own in held.pages()}
             records = held.records([held.find(name) for name in names if clean_text(name) not in refused])
             if parts := [own.sample.name for own in records.values() if own.parent and own.parent not in records]:
@@ -170,7 +154,7 @@ class Store:
     def _delete_unused_files(self, records: Iterable[Record]) -> None:
         """Only once the change is certain, and under the lock, since another run may be adding the same file."""
         if files := {file.name for record in records for file in record.sample.page.files}:
-            with self.changing() as held:
+            with self.database.changing() as held:
                 for used in held.database.execute("SELECT image, layout FROM pages"):
                     files.difference_update(used)
                 for file in files:

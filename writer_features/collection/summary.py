@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from writer_features.collection import fitting
-from writer_features.collection.store import Store
-from writer_features.model import centring
+from writer_features.collection.database import Database
+from writer_features.model.first_release import REFIT_ADVICE
 
+SMALLEST_FIT = 40  # The pages that the built-in model counts as.
 OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.
 
 
@@ -43,13 +43,11 @@ class Summary:
     other_hands: int
 
 
-def summarize_store(store: Store) -> Summary:
-    with store.reading() as held:
+def summarize_collection(database: Database) -> Summary:
+    with database.reading() as held:
         (origin, fitted_on), (pages, writers, other_hands) = held.model_origin(), held.counts()
-        outgrown = (
-            origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, centring.FEWEST_TO_FIT)
-        )
-        advice = fitting.REFIT_ADVICE if held.predates_handwriting_step() else None
+        outgrown = origin != "given" and fitted_on < ENOUGH and pages >= OUTGROWN * max(fitted_on, SMALLEST_FIT)
+        advice = REFIT_ADVICE if held.predates_handwriting_step() else None
         return Summary(
             pages, writers, origin, fitted_on, outgrown, held.skipped(), held.duplicates(), advice, other_hands
         )

@@ -1,19 +1,25 @@
-"""Write what a model made of some samples, within the caller's transaction."""
+"""Read and write a collection's model and vectors, within the caller's transaction."""
 
+import io
+import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from writer_features.collection.records import Record, Snapshot
+from writer_features.collection.records import AMONG, Record, Snapshot
 from writer_features.collection.regions import are_one_place, region_text
 from writer_features.encoding.fisher import quantize
 from writer_features.model.encode import Usable
+from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
+from writer_features.retrieval.evidence import Traits
 from writer_features.retrieval.fusion import Gallery
-from writer_features.retrieval.hashing import project, sign_hashes
+from writer_features.retrieval.hashing import BITS, project, sign_hashes
+from writer_features.sources.protocol import Source
 
 
 class Batch(NamedTuple):
@@ -26,6 +32,61 @@ class Batch(NamedTuple):
     @property
     def asked(self) -> list[Sample]:
         return self.usable.samples[: self.mains.max() + 1]
+
+
+class StoredModel(NamedTuple):
+    model: Model
+    number: int  # It grows whenever all vectors are replaced.
+    origin: str  # built-in, fitted or given
+    vector_revisions: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Records with their vectors, by ascending id."""
+
+    records: list[Record]
+    traits: Traits
+    fingerprints: np.ndarray
+    vectors: np.ndarray
+
+    def none(self) -> "Rows":
+        return Rows([], self.traits.take(slice(0)), self.fingerprints[:0], self.vectors[:0])
+
+    def gallery(self) -> Gallery:
+        return Gallery({"fused": self.vectors}, {"fused": 1}, self.traits)
+
+
+def read_model(held: Snapshot, sources: Sequence[Source] = ()) -> StoredModel:
+    number, origin, file, revisions = held.row("SELECT id, origin, file, revisions FROM model")
+    model = Model.read(io.BytesIO(file), f"The model of {held.folder}", sources)
+    return StoredModel(model, number, origin, json.loads(revisions))
+
+
+def read_rows(held: Snapshot, ids: np.ndarray) -> Rows:
+    """Of those of `ids` that are there, and have a vector."""
+    records = [record for record in held.records(ids.tolist()).values() if not record.skipped]
+    sizes = held.row("SELECT length(fingerprint) / 2, length(vector) FROM vectors") or (0, 0)
+    fingerprints, vectors = (np.empty((len(records), size), np.float32) for size in sizes)
+    traits = np.empty((len(Traits._fields), len(records)), np.float32)
+    columns = "fingerprint, vector, place, reliability, commonness, letters"
+    select = f"SELECT {columns} FROM codes JOIN vectors USING (id) WHERE {AMONG}"
+    for row, stored in enumerate(held.database.execute(select, [json.dumps([own.id for own in records])])):
+        (fingerprint, vector), traits[:, row] = stored[:2], stored[2:]
+        fingerprints[row], vectors[row] = np.frombuffer(fingerprint, np.float16), np.frombuffer(vector, np.int8)
+        vectors[row] *= 1 / max(float(np.linalg.norm(vectors[row])), 1)
+    return Rows(records, Traits(*traits), fingerprints, vectors)
+
+
+def read_hashes(held: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+    """Of all searchable pages by ascending id, and their places."""
+    (count,) = held.row("SELECT count(*) FROM codes")
+    hashes, places = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32)
+    rows = held.database.execute("SELECT code, place FROM codes ORDER BY id")
+    for start in range(0, count, 4096):
+        blobs, places[start : start + 4096] = zip(*rows.fetchmany(4096), strict=True)
+        hashes[start : start + 4096] = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
+    return hashes, places
 
 
 def put_vectors(held: Snapshot, batch: Batch, ids: Mapping[Sample, int]) -> None:

@@ -8,12 +8,12 @@ from typing import Literal
 from writer_features.datasets.dataset import Dataset, Tree, split_frames
 from writer_features.datasets.layout_files import pair_layouts
 from writer_features.errors import DataError
+from writer_features.locations import COLLECTION_FILE
 from writer_features.pages.sample import Sample
 from writer_features.text import clean_text
 
 Labels = Literal["auto", "folders", "names", "none"]
 
-COLLECTION_FILE = "collection.sqlite"
 SPLITS = {
     **dict.fromkeys(("train", "training", "trainset"), "train"),
     **dict.fromkeys(("test", "testing", "testset"), "test"),

@@ -1,5 +1,6 @@
 """A small network that convolves along the outlines of the ink. Its activations are local descriptors."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,9 +9,8 @@ from torch import Tensor, from_numpy, nn
 
 from writer_features.deep.device import choose_device, infer, place
 from writer_features.deep.storage import read_tensors
-from writer_features.descriptors.contours import Contours
 from writer_features.descriptors.features import LocalFeatures
-from writer_features.descriptors.walk import CHANNELS, PATH, REACH, WINDOW, walk
+from writer_features.descriptors.walk import CHANNELS, PATH, REACH, WINDOW, Walk
 
 HIDDEN, LENGTH = 192, 64
 
@@ -44,11 +44,18 @@ def split_channels(channels: Tensor) -> tuple[Tensor, Tensor]:
     return channels[:, :PATH], channels[:, PATH:, :, REACH:-REACH]
 
 
-def activations(contours: Contours, weights: Path, device: str) -> LocalFeatures:
-    """A unit descriptor for each stop of the walk."""
-    walked, network = walk(contours), _ready(weights, device, weights.stat().st_mtime_ns)
-    descriptors = describe_stops(network, walked.channels, walked.stops)
-    return LocalFeatures(walked.positions, descriptors, np.full(len(descriptors), WINDOW))
+def activations(walks: Sequence[Walk], weights: Path, device: str) -> list[LocalFeatures]:
+    """A unit descriptor for each stop. The walks go through the network end to end, as the outlines of each do."""
+    network, starts = (
+        _ready(weights, device, weights.stat().st_mtime_ns),
+        np.cumsum([0, *(len(own.channels) for own in walks)]),
+    )
+    stops = np.concatenate([own.stops + start for own, start in zip(walks, starts, strict=False)])
+    descriptors = describe_stops(network, np.vstack([own.channels for own in walks]), stops)
+    parts = np.split(descriptors, np.cumsum([len(own.stops) for own in walks])[:-1])
+    return [
+        LocalFeatures(own.positions, part, np.full(len(part), WINDOW)) for own, part in zip(walks, parts, strict=True)
+    ]
 
 
 def describe_stops(network: nn.Module, channels: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Cut a page into patches of text, and average a network's vectors of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -15,6 +16,7 @@ from writer_features.encoding.fisher import unit_length
 from writer_features.pages.ink import Ink, resize
 
 BATCH_PIXELS = 2**21
+FINER = 16  # OpenCV takes gradients as whole numbers, and blurred ones are small.
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Patches:
         return standardize(window, self.levels)
 
 
-def find_patches(ink: Ink, *, colour: bool, scale: float, side: int, stride: int, edges: int) -> Patches:
+def find_patches(
+    ink: Ink, *, colour: bool, scale: float, side: int, stride: int, edges: int, edge_blur: float = 0
+) -> Patches:
     """Patches on a grid in which Canny finds enough edges. A page with none gives its fullest."""
     if not colour:
         pixels, levels, paper = resize(~ink.coverage, scale), None, np.array(255, np.uint8)
@@ -46,7 +50,7 @@ def find_patches(ink: Ink, *, colour: bool, scale: float, side: int, stride: int
     rows, columns = (max(0, side - length) for length in pixels.shape[:2])
     margins = rows // 2, rows - rows // 2, columns // 2, columns - columns // 2
     pixels = cv2.copyMakeBorder(pixels, *margins, cv2.BORDER_CONSTANT, value=paper.tolist())
-    outlines = cv2.Canny(pixels, 50, 150)
+    outlines = find_edges(pixels, edge_blur)
     # The grid is centred, so that no side of the page is favoured.
     starts = (range((n - side) % stride // 2, n - side + 1, stride) for n in outlines.shape)
     corners = np.array(list(product(*starts)))
@@ -54,10 +58,22 @@ def find_patches(ink: Ink, *, colour: bool, scale: float, side: int, stride: int
     return Patches(pixels, levels, corners[counts >= min(edges, counts.max())], side)
 
 
-def embed_patches(network: PooledResNet, patches: Patches) -> np.ndarray:
-    at_once = max(1, BATCH_PIXELS // patches.side**2)
-    total = np.zeros(network.length, np.float32)
-    for start in range(0, len(patches.corners), at_once):
-        batch = [patches.cut(top, left, patches.side) for top, left in patches.corners[start : start + at_once]]
-        total += infer(network, torch.stack(batch)).sum(axis=0)
-    return unit_length(total)
+def find_edges(pixels: np.ndarray, blur: float) -> np.ndarray:
+    """With a blur, as scikit-image's `canny` finds them at that sigma, which is how the authors count."""
+    if not blur:
+        return cv2.Canny(pixels, 50, 150)
+    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    smooth = cv2.GaussianBlur(grey.astype(np.float32) * FINER, (0, 0), blur)
+    across, down = (cv2.Sobel(smooth, -1, *axis).round().astype(np.int16) for axis in ((1, 0), (0, 1)))
+    return cv2.Canny(across, down, 0.1 * 255 * FINER, 0.2 * 255 * FINER, L2gradient=True)
+
+
+def embed_patches(network: PooledResNet, pages: Sequence[Patches]) -> np.ndarray:
+    """A vector for each page. Their patches share batches."""
+    places = [(number, *corner) for number, page in enumerate(pages) for corner in page.corners.tolist()]
+    at_once, totals = max(1, BATCH_PIXELS // pages[0].side ** 2), np.zeros((len(pages), network.length), np.float32)
+    for start in range(0, len(places), at_once):
+        batch = places[start : start + at_once]
+        images = torch.stack([pages[number].cut(top, left, pages[0].side) for number, top, left in batch])
+        np.add.at(totals, [number for number, *_ in batch], infer(network, images))
+    return unit_length(totals)

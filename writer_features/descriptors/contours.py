@@ -10,6 +10,8 @@ from writer_features.compilation import kernel
 
 SHORTEST = 12  # Points. A shorter outline is a speck.
 TANGENT_SPAN = 3
+# Abramowitz & Stegun 4.4.47, in turns.
+ARCTANGENT = tuple(np.array([0.0208351, -0.085133, 0.180141, -0.3302995, 0.999866], np.float32) / np.float32(2 * np.pi))
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,21 @@ class Contours:
         return normal_directions(_tangents(self.points, self.starts))
 
 
+@kernel(fastmath=True, error_model="numpy")
 def normal_directions(along: np.ndarray) -> np.ndarray:
     """`Contours.directions` for (2, n) tangents."""
-    turns = np.arctan2(along[0], -along[1]) * np.float32(0.5 / np.pi)
-    return turns + (turns < 0)
+    turns = np.empty(along.shape[1], np.float32)
+    for point in range(len(turns)):
+        y, x = np.float32(along[0, point]), np.float32(-along[1, point])
+        # The arctangent as a polynomial in an eighth of a turn, right to 2e-6 turns. It vectorizes on any processor.
+        ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), np.float32(1e-20))
+        square, turn = ratio * ratio, np.float32(0)
+        for coefficient in ARCTANGENT:
+            turn = turn * square + coefficient
+        turn = np.float32(0.25) - turn * ratio if abs(y) > abs(x) else turn * ratio
+        turn = np.float32(0.5) - turn if x < 0 else turn
+        turns[point] = np.float32(1) - turn if y < 0 else turn
+    return turns
 
 
 def trace(ink: np.ndarray) -> Contours:

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import softmax
 
 from writer_features.compilation import kernel
 from writer_features.encoding.gmm import Mixture, fit_mixture
@@ -144,6 +143,8 @@ class Codebook:
         self, descriptors: np.ndarray, target: np.ndarray, normalization: Normalization = "root"
     ) -> np.ndarray:
         """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
+        from scipy.special import softmax
+
         mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)
         gradients = _gradients(moments := mixture.moments(projected)[0], mixture)
         if normalization == "root":

@@ -11,7 +11,7 @@ import numpy as np
 
 from writer_features.compilation import kernel
 
-NEGLIGIBLE = -14  # The log of a posterior that is taken as 0. Most are, and then cost nothing.
+NEGLIGIBLE = -10  # The log of a posterior that is taken as 0. Most are, and then cost nothing.
 BLOCK = 1024  # Descriptors at a time, so that their densities stay in the processor's cache.
 VARIANCE_FLOOR = 1e-2  # Of the data's mean variance.
 
@@ -94,11 +94,9 @@ def fit_mixture(
     >>> sorted(fit_mixture(two_heaps, gaussians=2).means.round(1).ravel().tolist())
     [0.5, 10.5]
     """
-    from sklearn.cluster import kmeans_plusplus
-
     variance = max(float(sample.var(axis=0).mean()), 1e-8)
-    few = sample[np.random.default_rng(seed).permutation(len(sample))[: 100 * gaussians]]
-    means = kmeans_plusplus(few, gaussians, random_state=seed)[0].astype(np.float64)
+    rng = np.random.default_rng(seed)
+    means = _spread_out(sample[rng.permutation(len(sample))[: 100 * gaussians]], gaussians, rng).astype(np.float64)
     mixture = Mixture(np.full(gaussians, 1 / gaussians), means, np.full(means.shape, variance / 4))
     previous = -np.inf
     for _ in range(rounds):
@@ -111,3 +109,15 @@ def fit_mixture(
             break
         previous = log_likelihood
     return mixture
+
+
+def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ (Arthur & Vassilvitskii 2007). Importing scikit-learn's takes longer than the whole fit."""
+    squares, chosen = np.vecdot(points, points), list[int]()
+    distances = np.full(len(points), 4 * squares.max() + 1, np.float64)
+    for _ in range(count):
+        offered = rng.choice(len(points), 2 + int(np.log(count)), p=distances / distances.sum())
+        after = (squares[offered, None] - 2 * points[offered] @ points.T + squares).clip(1e-12, distances)
+        chosen.append(offered[best := after.sum(axis=1).argmin()])
+        distances = after[best]
+    return points[chosen]

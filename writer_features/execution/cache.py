@@ -1,6 +1,9 @@
 """Arrays on disk, by a key made of everything that they depend on. Any number of runs may share it."""
 
-import zipfile
+import json
+import math
+import struct
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +24,7 @@ CODE = (
     *(f"retrieval/{name}.py" for name in ("duplicates", "diarization", "evidence")),
     *("encoding/*.py", "model/built-in.npz"),
 )
+START = struct.Struct("<II")  # Of an entry: the checksum of the rest, and the length of its JSON header.
 HEX = "[0-9a-f]" * 32
 Arrays = dict[str, np.ndarray]
 
@@ -39,14 +43,23 @@ class Cache:
     def read(self, kind: str, key: str) -> Arrays | None:
         """None for an entry that is missing, or that fails its checksum."""
         try:
-            with self._path(kind, key).open("rb") as file, np.load(file) as entry:
-                return dict(entry)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            contents = memoryview(self._path(kind, key).read_bytes())
+        except OSError:
             return None
+        if len(contents) < START.size or (start := START.unpack_from(contents))[0] != zlib.crc32(contents[4:]):
+            return None
+        arrays, offset = {}, START.size + start[1]
+        for name, dtype, shape in json.loads(bytes(contents[START.size : offset])):
+            arrays[name] = np.frombuffer(contents, dtype, math.prod(shape), offset).reshape(shape).copy()
+            offset += arrays[name].nbytes
+        return arrays
 
     def write(self, kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
-        with replacing(self._path(kind, key), durable=False) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)  # type: ignore[arg-type]
+        """Not as `.npz`, which takes ten times as long for such small entries."""
+        header = json.dumps([(name, own.dtype.str, own.shape) for name, own in arrays.items()]).encode()
+        body = b"".join([len(header).to_bytes(4, "little"), header, *(own.tobytes() for own in arrays.values())])
+        with replacing(self._path(kind, key), durable=False) as scratch:
+            scratch.write_bytes(zlib.crc32(body).to_bytes(4, "little") + body)
 
     def info(self) -> dict[str, dict[str, int]]:
         """The number of entries of each kind, and their size."""
@@ -69,8 +82,8 @@ class Cache:
                 path.unlink(missing_ok=True)
 
     def _entries(self, kind: str) -> Iterator[Path]:
-        return (self.folder / kind).glob(f"{HEX}*" if kind == DOWNLOADS else f"??/{HEX}.npz")
+        return (self.folder / kind).glob(f"{HEX}*" if kind == DOWNLOADS else f"??/{HEX}.*")
 
     def _path(self, kind: str, key: str) -> Path:
         name = digest(key, code_digest())
-        return self.folder / kind / name[:2] / f"{name}.npz"
+        return self.folder / f"{kind}/{name[:2]}/{name}.arrays"

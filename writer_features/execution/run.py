@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +38,8 @@ class Run:
     files: Sequence[Path] = ()  # That a cluster's workers need besides the pages.
     quiet: bool = False  # About skipped pages.
     shows_progress: bool = True
+    shares_networks: bool = False  # Whether they run in this process alone, as on a GPU, and not in each worker.
+    imports: list[str] = field(default_factory=list)  # Needed later. They are loaded while workers are busy.
     skipped: dict[str, str] = field(default_factory=dict)  # The reason, by sample name.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # Those of the notes that are.
@@ -94,6 +97,8 @@ class Run:
         if not (tasks := _in_batches(samples, batch)):
             return
         for outcomes, task in zip(self.track(self._outcomes(work, tasks), label, len(tasks)), tasks, strict=True):
+            while self.imports:
+                import_module(self.imports.pop())
             for sample, outcome in zip(task, outcomes, strict=True):
                 if isinstance(outcome, PageError):
                     self.skip(sample, outcome)

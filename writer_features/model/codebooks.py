@@ -11,7 +11,7 @@ from writer_features.encoding.fisher import Codebook, fit_codebook
 from writer_features.errors import DataError
 from writer_features.execution.cache import Arrays
 from writer_features.execution.run import Run
-from writer_features.model.extraction import PREPARATION, batch_size, describe, extract, section_key
+from writer_features.model.extraction import PREPARATION, describe, map_sources, section_key
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Sample
 from writer_features.settings import Settings
@@ -67,8 +67,9 @@ def _draw_descriptors(
         found[key] = {name: entry["descriptors"] for name, entry in entries.items() if entry}
         if len(found[key]) < len(sampling):
             lacking[sample] = key
-    work = partial(extract, partial(_draw, list(sampling), quota, settings), settings)
-    for sample, drawn in run.map_samples(work, lacking, "Sampling", batch=batch_size(list(sampling), settings)):
+    for sample, drawn in map_sources(
+        partial(_draw, quota, settings), list(sampling), lacking, settings, run, "Sampling"
+    ):
         found[lacking[sample]] = drawn
         for name, descriptors in drawn.items():
             run.cache.write("samples", lacking[sample] + sampling[name], {"descriptors": descriptors})
@@ -77,7 +78,7 @@ def _draw_descriptors(
     return {name: np.concatenate([drawn[name] for drawn in whole], dtype=np.float32) for name in sampling}
 
 
-def _draw(sources: Sequence[str], quota: int, settings: Settings, batch: Mapping[Sample, Ink]) -> list[Arrays]:
+def _draw(quota: int, settings: Settings, sources: Sequence[str], batch: Mapping[Sample, Ink]) -> list[Arrays]:
     drawn: list[Arrays] = [{} for _ in batch]
     for name in sources:
         for own, sample, features in zip(drawn, batch, describe(name, list(batch.values()), settings), strict=True):

@@ -15,7 +15,7 @@ from writer_features.errors import ModelError, NoPagesError, SettingsError
 from writer_features.execution.cache import Arrays
 from writer_features.execution.run import Run
 from writer_features.model import preparation
-from writer_features.model.extraction import PREPARATION, batch_size, describe, embed, extract, section_key
+from writer_features.model.extraction import PREPARATION, describe, embed, map_sources, section_key
 from writer_features.model.signal import AGREEMENT, whiten_vectors
 from writer_features.pages.division import Division
 from writer_features.pages.ink import Ink
@@ -112,7 +112,10 @@ def encode_samples(samples: Sequence[Sample], codebooks: Codebooks, settings: Se
 def encode_ink(sample: Sample, ink: Ink, codebooks: Codebooks, settings: Settings) -> Encoded:
     """Of one sample that is prepared already, here and without the cache."""
     (entries,) = _encode(
-        {name: _Entry(name, codebooks.get(name)) for name in settings.sources}, settings, {sample: ink}
+        {name: _Entry(name, codebooks.get(name)) for name in settings.sources},
+        settings,
+        settings.sources,
+        {sample: ink},
     )
     facts = (entries[FACTS][name][None] for name in ("fingerprint", "letters", "geometry"))
     raw, halves = (
@@ -212,9 +215,9 @@ def _fill_table(keys: Mapping[Sample, str], entries: Mapping[str, _Entry], setti
             table.usable[row] = False
             lacking.setdefault(tuple(name for name in entries if not cached[name]), {})[sample] = row
     for names, rows in lacking.items():
-        work = partial(extract, partial(_encode, {name: entries[name] for name in names}, settings), settings)
-        batch = batch_size([entries[name].source for name in names], settings)
-        for sample, computed in run.map_samples(work, rows, "Encoding", batch=batch):
+        work = partial(_encode, {name: entries[name] for name in names}, settings)
+        sources = list(dict.fromkeys(entries[name].source for name in names))
+        for sample, computed in map_sources(work, sources, rows, settings, run, "Encoding"):
             table.usable[rows[sample]] = True
             table.put(rows[sample], computed)
             for name, arrays in computed.items():
@@ -222,10 +225,14 @@ def _fill_table(keys: Mapping[Sample, str], entries: Mapping[str, _Entry], setti
     return table
 
 
-def _encode(entries: Mapping[str, _Entry], settings: Settings, batch: Mapping[Sample, Ink]) -> list[dict[str, Arrays]]:
+def _encode(
+    entries: Mapping[str, _Entry], settings: Settings, sources: Sequence[str], batch: Mapping[Sample, Ink]
+) -> list[dict[str, Arrays]]:
     inks, features = list(batch.values()), {}
     results: list[dict[str, Arrays]] = [{} for _ in inks]
     for name, (source, codebook) in entries.items():
+        if source not in sources:
+            continue
         if codebook is None:
             for result, vector in zip(results, embed(source, inks, settings), strict=True):
                 result[name] = {"vector": vector}

@@ -1,8 +1,10 @@
 """What a worker does with a batch of samples: prepare them, and ask each source for its output."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +14,7 @@ from writer_features.descriptors.features import LocalFeatures
 from writer_features.digests import digest, file_digest
 from writer_features.encoding.fisher import unit_length
 from writer_features.errors import ModelError, PageError, SettingsError
-from writer_features.execution.run import attempt
+from writer_features.execution.run import Run, attempt
 from writer_features.model import preparation
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Sample
@@ -21,7 +23,46 @@ from writer_features.settings import SHIPPED_UNET, Settings
 from writer_features.sources.protocol import Source, sources_of
 
 Output = TypeVar("Output")
+SourceWork = Callable[[Sequence[str], dict[Sample, Ink]], Sequence[dict]]  # Of some sources, and of a batch.
+AHEAD, PAGES_TOGETHER = 16, 8  # Pages that each worker may prepare ahead of a shared network; and that it gets at once.
 PREPARATION = "prepare"  # Its name beside those of the sources, as in the settings.
+
+
+def map_sources(
+    work: SourceWork, names: Sequence[str], samples: Iterable[Sample], settings: Settings, run: Run, label: str
+) -> Iterator[tuple[Sample, dict]]:
+    """Each sample with what `work` makes of its ink and of these sources.
+
+    With a GPU, all workers prepare pages and do the other sources, and this process has the one copy of each network.
+    """
+    shared = [name for name in names if run.shares_networks and getattr(settings, name).uses_torch]
+    if not shared:
+        batch = max((getattr(settings, name).batch for name in names), default=1)
+        yield from run.map_samples(partial(extract, partial(work, names), settings), samples, label, batch=batch)
+        return
+    ahead = partial(
+        extract, partial(_stage, work, [name for name in names if name not in shared], shared, settings), settings
+    )
+    pending, step, silent = list(samples), AHEAD * run.jobs, replace(run, shows_progress=False)
+    size = max(PAGES_TOGETHER, *(getattr(settings, name).batch for name in shared))
+    for start in run.track(range(0, len(pending), step), label, -(-len(pending) // step)):
+        arriving = silent.map_samples(ahead, pending[start : start + step], label)
+        while staged := dict(islice(arriving, size)):
+            outcomes = _together(partial(work, shared), {sample: ink for sample, (_, ink) in staged.items()})
+            for (sample, (done, _)), outcome in zip(staged.items(), outcomes, strict=True):
+                if isinstance(outcome, PageError):
+                    run.skip(sample, outcome)
+                else:
+                    yield sample, done | outcome
+
+
+def _stage(
+    work: SourceWork, names: Sequence[str], shared: Sequence[str], settings: Settings, inks: dict[Sample, Ink]
+) -> list[tuple[dict, Ink]]:
+    staged = (
+        replace(ink, staged={name: getattr(settings, name).stage(ink) for name in shared}) for ink in inks.values()
+    )
+    return list(zip(work(names, inks), staged, strict=True))
 
 
 def extract(
@@ -33,10 +74,16 @@ def extract(
         sample: attempt(lambda own: preparation.prepare(own, settings, decode(own.page)), sample) for sample in samples
     }
     inks = {sample: ink for sample, ink in outcomes.items() if not isinstance(ink, PageError)}
-    together = attempt(work, inks) if len(inks) > 1 else PageError()
-    if isinstance(together, PageError):
-        together = [attempt(lambda one: work(one)[0], {sample: ink}) for sample, ink in inks.items()]  # type: ignore[misc]
-    return list((outcomes | dict(zip(inks, together, strict=True))).values())
+    return list((outcomes | dict(zip(inks, _together(work, inks), strict=True))).values())
+
+
+def _together(
+    work: Callable[[dict[Sample, Ink]], Sequence[Output]], inks: dict[Sample, Ink]
+) -> Sequence[Output | PageError]:
+    """All at once, or else one by one."""
+    if len(inks) > 1 and not isinstance(outputs := attempt(work, inks), PageError):
+        return outputs
+    return [attempt(lambda one: work(one)[0], {sample: ink}) for sample, ink in inks.items()]
 
 
 def describe(name: str, inks: Sequence[Ink], settings: Settings) -> list[LocalFeatures]:
@@ -71,10 +118,6 @@ def embed(name: str, inks: Sequence[Ink], settings: Settings) -> list[np.ndarray
         if not np.isfinite(vector).all():
             raise PageError(f"the source '{name}' gave NaN or infinity")
     return list(map(unit_length, vectors))
-
-
-def batch_size(names: Sequence[str], settings: Settings) -> int:
-    return max((getattr(settings, name).batch for name in names), default=1)
 
 
 def weights_files(settings: Settings) -> dict[str, Path]:

@@ -15,8 +15,8 @@ from writer_features.retrieval.diarization import SHORTEST_HAND, LineSimilaritie
 from writer_features.retrieval.evidence import Traits
 
 SOURCE = "window"  # It needs only the outlines, so no line is resampled.
-STEP = 0.25  # From one window to the next, in writing sizes.
-MOST_WINDOWS, MOST_LINES = 12_000, 400  # Beyond, the step grows, and neighbouring lines count as one.
+STEP = 0.33  # From one window to the next, in writing sizes.
+MOST_WINDOWS, MOST_LINES = 8000, 400  # Beyond, the step grows, and neighbouring lines count as one.
 
 
 def assign_hands(lines: Lines) -> tuple[np.ndarray, np.ndarray]:

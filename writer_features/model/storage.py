@@ -15,6 +15,7 @@ from writer_features import __version__
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError, SettingsError, UnknownSettingError
+from writer_features.model.first_release import FIRST_RELEASE
 from writer_features.model.reference import Reference
 from writer_features.recipes import build_settings
 from writer_features.retrieval.duplicates import LENGTH
@@ -27,7 +28,6 @@ log = logging.getLogger(__name__)
 
 BUILT_IN = Path(__file__).with_name("built-in.npz")
 FORMAT = 2
-FIRST_RELEASE = "0.1.0"
 UNCENTRED_COMMONNESS = 0.36  # What strangers score under `jain2014`, on ICDAR 2013's training folder and on IAM.
 DESCRIBED = "weights", "writers", "networks", "revisions", "skipped", "population", "version"  # Stored as JSON.
 STORED_SETTINGS = "sources", "seed", "protocol", "prepare", "codebook", "whitening", "fusion", "collection"
@@ -66,13 +66,6 @@ def read_fields(file: BinaryIO, name: str, sources: Sequence[Source]) -> dict[st
         return _fields(about, settings, arrays)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{name} is damaged, or is no model from `writer-features fit`.") from error
-
-
-def predates_handwriting_step(file: BinaryIO) -> bool:
-    """Whether the first release fitted the model, with a pipeline that cleans pages, and today would have that step."""
-    with np.lib.npyio.NpzFile(file) as stored:
-        about = json.loads(stored["about"].item())
-    return about.get("version", FIRST_RELEASE) == FIRST_RELEASE and about["settings"]["prepare"]["clean"]
 
 
 def _migrate(about: dict[str, Any]) -> None:

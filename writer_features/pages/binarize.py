@@ -5,6 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from writer_features.compilation import kernel
+
 LEAST_CONTRAST = 16  # Grey levels. What is fainter is the grain of the paper.
 PLAINLY_PAPER = 0.88  # With this share of pure white, no room is left for a dark ground.
 BAND = 512  # Rows.
@@ -56,9 +58,11 @@ def adaptive(grey: np.ndarray) -> np.ndarray:
     if not _stands_out(depth, level):
         return np.zeros_like(grey)
 
-    steepness = _in_bands(_steepness, [depth], reach=1)
+    slopes = cv2.spatialGradient(depth)
+    steepness = _steepness(*slopes)
     sharp = 4 * _otsu_level(steepness)
-    weights = steepness & cv2.Canny(*cv2.spatialGradient(depth), 0.7 * sharp, 1.7 * sharp, L2gradient=True)
+    weights = steepness & cv2.Canny(*slopes, 0.7 * sharp, 1.7 * sharp, L2gradient=True)
+    del slopes
     window = (max(3, int(1.3 * width) | 1),) * 2
 
     def deeper_than_edges(depth: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -79,11 +83,15 @@ def _in_bands(work: Callable[..., np.ndarray], images: list[np.ndarray], *, reac
     return result
 
 
-def _steepness(depth: np.ndarray) -> np.ndarray:
+@kernel(error_model="numpy")
+def _steepness(across: np.ndarray, down: np.ndarray) -> np.ndarray:
     """Not by cv2.magnitude, whose last bit depends on where the array lies in memory."""
-    squares, others = (np.square(slope, dtype=np.float32) for slope in cv2.spatialGradient(depth))
-    squares += others
-    return cv2.convertScaleAbs(np.sqrt(squares, out=squares), alpha=0.25)
+    steepness = np.empty(across.shape, np.uint8)
+    for row in range(across.shape[0]):
+        for column in range(across.shape[1]):
+            x, y = np.float32(across[row, column]), np.float32(down[row, column])
+            steepness[row, column] = np.int32(min(np.rint(np.sqrt(x * x + y * y) * np.float32(0.25)), np.float32(255)))
+    return steepness
 
 
 def _depth(grey: np.ndarray, window: float) -> np.ndarray:
@@ -106,9 +114,10 @@ def _rough_stroke_width(grey: np.ndarray) -> float:
 
 def _stands_out(depth: np.ndarray, level: float) -> bool:
     """On a blank page, Otsu's level merely splits the grain in two."""
-    sample = depth[::2, ::2]
-    ink, paper = sample[sample > level], sample[sample <= level]
-    return len(ink) > 0 and len(paper) > 0 and ink.mean() - paper.mean() > max(LEAST_CONTRAST, 3.3 * paper.std())
+    sample = np.ascontiguousarray(depth[::2, ::2])
+    is_ink = cv2.compare(sample, level, cv2.CMP_GT)  # type: ignore[call-overload]
+    (ink, _), (paper, grain) = (cv2.meanStdDev(sample, mask=mask) for mask in (is_ink, ~is_ink))
+    return 0 < cv2.countNonZero(is_ink) < sample.size and (ink - paper).item() > max(LEAST_CONTRAST, 3.3 * grain.item())
 
 
 def _rim(ink: np.ndarray) -> np.ndarray:
@@ -122,7 +131,17 @@ def _keep_crisp(ink: np.ndarray, steepness: np.ndarray) -> np.ndarray:
     owners = labels.take(rim)
     crispness = np.bincount(owners, steepness.take(rim), count) / np.maximum(np.bincount(owners, minlength=count), 1)
     kept = crispness > (0.44 * np.median(crispness[owners]) if len(rim) else 0)
-    return _in_bands((kept * np.uint8(255)).take, [labels], reach=0)
+    return _look_up(kept * np.uint8(255), labels)
+
+
+@kernel()
+def _look_up(table: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`take`, which would first copy the labels to 64 bits."""
+    values = np.empty(labels.shape, table.dtype)
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            values[row, column] = table[np.uint32(labels[row, column])]
+    return values
 
 
 def has_light_writing(grey: np.ndarray) -> bool:

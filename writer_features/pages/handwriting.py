@@ -30,7 +30,7 @@ STRAY_SHARE = 0.01  # So small a share of other ink is mostly the network's own 
 CLEAR, SPREAD, UNLIKELY = 4.5, 2.5, -2  # Log odds: of a familiar hand; within one hand; of what is dropped beside it.
 NEIGHBOURS, NEIGHBOURHOOD = 0.2, 36  # The share of handwriting that an unsure stop needs in the 3 × 3 cells around it.
 LEAST_OF_PIECE = 0.4
-TURN_STOPS = 2000  # That judge the turn, at most.
+TURN_STOPS = 1200  # That judge the turn, at most.
 GLANCE_FROM, GLANCE_THINNING = 10_000, 4  # Contour points; and of how many stops one is looked at.
 NO_HANDWRITING = "no handwriting found: it seems to be {}"
 

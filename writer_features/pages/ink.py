@@ -1,7 +1,9 @@
 """The prepared page that every source starts from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,6 +41,8 @@ class Ink:
         Of the writing in `coverage`, in pixels: about the height of an x.
     division : Division or None
         The sample's lines and their hands. The ink is that of the main hand.
+    staged : mapping
+        What `Source.stage` made of it, by the source's name, if that was called.
     """
 
     coverage: np.ndarray
@@ -47,6 +51,7 @@ class Ink:
     letters: float
     size: float
     division: Division | None = None
+    staged: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def contours(self) -> Contours:

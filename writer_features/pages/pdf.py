@@ -2,6 +2,8 @@
 
 import math
 import threading
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import lru_cache
 from pathlib import Path
 
 import pypdfium2
@@ -14,6 +16,7 @@ POINTS_PER_INCH = 72
 DPI = 300
 MOST_RENDERED = 50_000_000  # Pixels at that resolution. Some writers make a page one point large for each pixel.
 LARGE_IMAGE = 0.02  # Of the page's area. A logo does not set the resolution, and one strip of a scan does.
+STRETCH = 100  # Pages. An open document keeps what it has read of each.
 _PDFIUM = threading.Lock()  # It is not thread-safe, and a Dask worker may have threads.
 
 
@@ -28,12 +31,23 @@ def render_page(path: Path, number: int) -> tuple[Image.Image, float]:
     A page that is nothing but one scan gives that scan's own pixels. Any other is rendered at 300 dpi, or at the
     resolution of its finest large image if that is higher.
     """
-    with _PDFIUM, pypdfium2.PdfDocument(path) as document:
-        page = document[number]
+    with _PDFIUM, _opened(path, number) as document, closing(document[number]) as page:
         scale = _choose_scale(page)
         check_size(*(side * scale for side in page.get_size()))
         # The renderer rounds sizes up, and one pixel too many would resample the scan.
         return page.render(scale=scale * (1 - 1e-6)).to_pil().copy(), scale * POINTS_PER_INCH
+
+
+def _opened(path: Path, number: int) -> AbstractContextManager[pypdfium2.PdfDocument]:
+    """Finding a page takes a walk past all before it, once a document. So a long one stays open for a stretch."""
+    if number < STRETCH:
+        return pypdfium2.PdfDocument(path)
+    return nullcontext(_kept_open(path, path.stat().st_mtime_ns, number // STRETCH))
+
+
+@lru_cache(1)
+def _kept_open(path: Path, *_version_and_stretch: int) -> pypdfium2.PdfDocument:
+    return pypdfium2.PdfDocument(path)
 
 
 def _choose_scale(page: pypdfium2.PdfPage) -> float:

@@ -30,10 +30,27 @@ def remove_rules(ink: np.ndarray) -> np.ndarray:
 
 def _drop_crumbs(ink: np.ndarray, erased: np.ndarray) -> np.ndarray:
     """Where two rules crossed, a dot is left. It lies wholly beside what was erased."""
-    count, labels = cv2.connectedComponents(ink)
-    kept = np.zeros(count, np.uint8)
-    kept[labels[ink > cv2.dilate(erased, np.ones((9, 9), np.uint8))]] = 255
-    return kept.take(labels)
+    return _keep_reaching(ink, cv2.dilate(erased, np.ones((9, 9), np.uint8)))
+
+
+@kernel()
+def _keep_reaching(ink: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """The pieces of ink that reach out of `near`. Only what lies in it is walked through."""
+    height, width = ink.shape
+    kept, pending = ink & ~near, [(0, 0)][:0]
+    for y in range(height):
+        for x in range(width):
+            if near[y, x] & ink[y, x] and kept[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].any():
+                pending.append((y, x))
+            while pending:
+                row, column = pending.pop()
+                kept[row, column] = 255
+                for down in range(max(row - 1, 0), min(row + 2, height)):
+                    for across in range(max(column - 1, 0), min(column + 2, width)):
+                        if ink[down, across] and not kept[down, across]:
+                            kept[down, across] = 255
+                            pending.append((down, across))
+    return kept
 
 
 def _remove_horizontal(ink: np.ndarray, length: float) -> np.ndarray:

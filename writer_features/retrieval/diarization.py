@@ -72,7 +72,7 @@ class LineSimilarities:
         return likeness / np.maximum(hands @ (likeness * self.letters) / (hands @ self.letters), 1e-9)[owners]
 
     def _likeness(self, hands: np.ndarray) -> np.ndarray:
-        """(lines, hands): the mean cosine with each hand's other lines, or with the line itself if it is the only one."""
+        """(lines, hands): the mean cosine with each hand's other lines, or with the line itself if it is alone."""
         to_hands = self.sums @ hands.T.astype(float)
         others = to_hands - self.sums.diagonal(axis1=1, axis2=2)[..., None] * hands.T
         return np.where(others[1] > 1e-6, _mean(others), _mean(to_hands))

@@ -23,7 +23,7 @@ class Cgd(LocalSource):
 
     longest_run: int = Field(default=2, ge=1, le=8)
     """Adjacent pieces that may form one character."""
-    narrowest: tuple[Positive, ...] = Field(default=(0.8, 2, 3.5), min_length=1)
+    narrowest: tuple[Positive, ...] = Field(default=(1, 3), min_length=1)
     """The least distance between cuts, in stroke widths. Each value cuts the page anew."""
 
     def describe(self, ink: Ink) -> LocalFeatures:

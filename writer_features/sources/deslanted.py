@@ -23,7 +23,7 @@ class Deslanted(LocalSource):
 
     window: float = Field(default=20, ge=8, le=400)
     """Side of the square that is described, in pixels."""
-    step: Count = 4
+    step: Count = 6
     """Steps of 1.5 pixels along the outline, from one square to the next."""
 
     def describe(self, ink: Ink) -> LocalFeatures:

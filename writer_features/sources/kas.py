@@ -23,7 +23,7 @@ class Kas(LocalSource):
 
     k: int = Field(default=3, ge=1, le=12)
     """Adjacent segments in a run."""
-    tolerances: tuple[Positive, ...] = Field(default=(1, 1.5, 2.5), min_length=1)
+    tolerances: tuple[Positive, ...] = Field(default=(1.2, 2.2), min_length=1)
     """How far, in pixels, a polygon may stray from the outline. Each value adds a polygon."""
     form: Literal["directed", "slides", "ferrari"] = "directed"
     """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""

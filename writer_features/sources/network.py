@@ -41,6 +41,8 @@ class Network(GlobalSource, Architecture):
     """Distance between patches."""
     edges: int = Field(default=2000, ge=0)
     """The fewest Canny edge pixels in a patch of text."""
+    edge_blur: float = Field(default=0, ge=0, le=20)
+    """The sigma of Canny's blur, in pixels. The authors have 3. 0: sharp edges, which keep more patches."""
 
     def weights_file(self) -> Path | None:
         return Path(self.weights) if self.weights else None
@@ -53,15 +55,28 @@ class Network(GlobalSource, Architecture):
     def embed_batch(self, inks: Sequence[Ink], settings: Settings) -> list[np.ndarray]:
         from writer_features.deep.patches import embed_patches
 
-        version = self.weights and Path(self.weights).stat().st_mtime_ns
-        network, built = _ready(self, settings.seed, settings.prepare.unet_weights, settings.device, version)
-        return [embed_patches(network, built.find_patches(ink)) for ink in inks]
+        network = _ready(self, settings.seed, settings.prepare.unet_weights, settings.device, self._version())
+        return list(embed_patches(network, [ink.staged.get(self.name) or self.stage(ink) for ink in inks]))
+
+    def stage(self, ink: Ink) -> Patches:
+        return _as_trained(self, self._version()).find_patches(ink)
+
+    def _version(self) -> int | None:
+        return Path(self.weights).stat().st_mtime_ns if self.weights else None
 
     def find_patches(self, ink: Ink) -> Patches:
         from writer_features.deep.patches import find_patches
 
         colour = self.unet != "none"
-        return find_patches(ink, colour=colour, scale=self.scale, side=self.patch, stride=self.stride, edges=self.edges)
+        return find_patches(
+            ink,
+            colour=colour,
+            scale=self.scale,
+            side=self.patch,
+            stride=self.stride,
+            edges=self.edges,
+            edge_blur=self.edge_blur,
+        )
 
     def build(self, seed: int, unet_weights: str | None) -> tuple[PooledResNet, Network]:
         """The network, and the settings that it was built with: those in its weights file, if it has one."""
@@ -70,17 +85,24 @@ class Network(GlobalSource, Architecture):
 
         if self.weights is None:
             return start_network(self, self.unet, unet_weights, seed), self
-        tensors, about = read_tensors(Path(self.weights), "writer")
-        stored = Network.model_validate({**about["network"], "imagenet": "random", "weights": self.weights})
+        stored, (tensors, _) = _as_trained(self, self._version()), read_tensors(Path(self.weights), "writer")
         return load_network(stored, stored.unet, tensors), stored
 
 
 @lru_cache(1)
-def _ready(
-    source: Network, seed: int, unet_weights: str | None, device: str, _version: object
-) -> tuple[PooledResNet, Network]:
+def _as_trained(source: Network, _version: object) -> Network:
+    from writer_features.deep.storage import read_tensors
+
+    if source.weights is None:
+        return source
+    _, about = read_tensors(Path(source.weights), "writer")
+    return Network.model_validate({**about["network"], "imagenet": "random", "weights": source.weights})
+
+
+@lru_cache(1)
+def _ready(source: Network, seed: int, unet_weights: str | None, device: str, _version: object) -> PooledResNet:
     from writer_features.deep.device import choose_device, place
 
-    network, built = source.build(seed, unet_weights)
+    network, _ = source.build(seed, unet_weights)
     place(network.eval(), choose_device(device))
-    return network, built
+    return network

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from writer_features.descriptors.features import LocalFeatures
+    from writer_features.descriptors.walk import Walk
     from writer_features.pages.ink import Ink
 
 SHIPPED_OUTLINE = SHIPPED_WEIGHTS / "outline.safetensors"
@@ -38,7 +39,13 @@ class Outline(LocalSource):
 
         return training_pages(self.weights_file())
 
+    def stage(self, ink: Ink) -> Walk:
+        from writer_features.descriptors.walk import walk
+
+        return walk(ink.contours)
+
     def describe_batch(self, inks: Sequence[Ink], settings: Settings) -> list[LocalFeatures]:
         from writer_features.deep.outline import activations
 
-        return [activations(ink.contours, self.weights_file(), settings.device) for ink in inks]
+        walks = [ink.staged.get(self.name) or self.stage(ink) for ink in inks]
+        return activations(walks, self.weights_file(), settings.device)

@@ -33,7 +33,7 @@ class Source(Section):
     batch : int
         How many samples a worker is given at once.
     uses_torch : bool
-        Whether the setting `device` applies. Fewer workers then share a GPU.
+        Whether the setting `device` applies. With a GPU, the source then runs in the main process alone.
     file_settings : tuple of str
         The settings that name files, which may move after a model is fitted.
     """
@@ -48,6 +48,10 @@ class Source(Section):
     @property
     def title(self) -> str:
         return inspect.cleandoc(type(self).__doc__ or type(self).__name__).partition("\n")[0].rstrip(".")
+
+    def stage(self, ink: Ink) -> object:
+        """With a GPU: what a worker can do ahead of the network. The source then finds it in `ink.staged`."""
+        return None
 
     def weights_file(self) -> Path | None:
         """The file of a network's weights. Models and the cache know it by its SHA-256."""

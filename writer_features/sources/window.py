@@ -23,7 +23,7 @@ class Window(LocalSource):
 
     window: float = Field(default=32, ge=8, le=400)
     """Side of the square that is described, in pixels."""
-    step: Count = 4
+    step: Count = 8
     """Contour points from one square to the next."""
 
     def describe(self, ink: Ink) -> LocalFeatures:

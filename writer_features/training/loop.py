@@ -4,11 +4,13 @@ import json
 import logging
 import math
 import os
+import pickle
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +73,25 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         return self.draw(np.random.default_rng([self.seed, self.rank, step]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For loaders that are spawned and not forked: they all see one copy of the pages, in shared memory."""
+        return _from_shared, (*self._shared, self.seed, self.rank)
+
+    @cached_property
+    def _shared(self) -> tuple[bytes, Tensor, list[slice]]:
+        buffers: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(self.draw, 5, buffer_callback=buffers.append)
+        starts = np.cumsum([0, *(-(-len(own.raw()) // 64) * 64 for own in buffers)]).tolist()
+        memory = torch.empty(starts[-1], dtype=torch.uint8).share_memory_()
+        places = [slice(start, start + len(own.raw())) for start, own in zip(starts, buffers, strict=False)]
+        for part, own in zip(places, buffers, strict=True):
+            memory.numpy()[part] = own.raw()
+        return pickled, memory, places
+
+
+def _from_shared(pickled: bytes, memory: Tensor, places: list[slice], seed: int, rank: int) -> Batches:
+    return Batches(pickle.loads(pickled, buffers=[memory.numpy()[part] for part in places]), seed, rank)
 
 
 class Stepper:
@@ -192,7 +213,7 @@ def _save(path: Path, step: Stepper, about: dict[str, Any]) -> None:
     tensors = dict(step.task.network.state_dict())
     for index, moments in step.optimizer.state_dict()["state"].items():
         tensors |= {f"adam/{index}/{name}": value for name, value in moments.items()}
-    write_tensors(path, tensors, about)
+    write_tensors(path, tensors, {**about, "scaler": step.scaler.state_dict()})
 
 
 def _resume(path: Path, step: Stepper, about: dict[str, Any]) -> Curves:
@@ -212,5 +233,7 @@ def _resume(path: Path, step: Stepper, about: dict[str, Any]) -> Curves:
         {RENAMED.sub(lambda old: HEADS[old[0]], key): own for key, own in tensors.items()}
     )
     step.optimizer.load_state_dict(optimizer)
+    if scaler := stored.get("scaler"):  # A run on the CPU has none.
+        step.scaler.load_state_dict(scaler)
     log.info("Resuming after epoch %d", len(stored["curves"]))
     return stored["curves"]

@@ -77,6 +77,6 @@ def _page_patches(architecture: Network, settings: Settings, sample: Sample) -> 
 
 
 def _validate(network: PooledResNet, writers: Writers) -> float:
-    vectors = np.array([embed_patches(network, page) for pages in writers for page in pages])
+    vectors = embed_patches(network, [page for pages in writers for page in pages])
     labels = np.repeat(np.arange(len(writers)), [len(pages) for pages in writers])
     return 100 * float(rank_matches(vectors @ vectors.T, labels).average_precision().mean())

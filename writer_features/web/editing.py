@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, Request
 from pydantic import Field
 
-from writer_features.collection import edits
+from writer_features.collection import boxes, edits
 from writer_features.errors import CollectionError
 from writer_features.pages.sample import Box
 from writer_features.web.listing import Json
@@ -25,12 +25,12 @@ Pixels = Annotated[int, Field(ge=0, lt=10**6)]
 
 @router.post("/name")
 def name(server: Server, hand: Hand, name: Text) -> Json:
-    return {"hand": edits.name_hand(server.store, hand, name)}
+    return {"hand": edits.name_hand(server.store.database, hand, name)}
 
 
 @router.post("/merge")
 def merge(server: Server, hand: Hand, into: Hand) -> Json:
-    return {"hand": edits.merge_hands(server.store, [into, hand])}
+    return {"hand": edits.merge_hands(server.store.database, [into, hand])}
 
 
 @router.post("/move")
@@ -43,9 +43,9 @@ async def move(
 ) -> Json:
     def work() -> Json:
         if region is None:
-            return {"hand": edits.move_samples(server.store, [page], to)}
+            return {"hand": edits.move_samples(server.store.database, [page], to)}
         number = server.opened.model_number
-        return {"hand": edits.move_box(server.store, page, Box(*region), to, server.model, number, server.run)}
+        return {"hand": boxes.move_box(server.store, page, Box(*region), to, server.model, number, server.run)}
 
     await server.clustered(request)
     return await server.in_turn(request, work)
@@ -53,7 +53,7 @@ async def move(
 
 @router.post("/note")
 def note(server: Server, text: Text, page: Annotated[str | None, Body()] = None, hand: MaybeHand = None) -> Json:
-    edits.write_note(server.store, text, page=page, hand=hand)
+    edits.write_note(server.store.database, text, page=page, hand=hand)
     return {}
 
 
@@ -65,7 +65,7 @@ async def undo(request: Request, server: Server, expected: Text) -> Json:
         with server.store.reading() as held:
             if (last := held.last_edit()) and last.description != expected:
                 raise CollectionError(f"The last edit is now {last.description}. Nothing was undone.")
-        return {"undone": edits.undo(server.store, server.model, server.opened.model_number, server.run)}
+        return {"undone": boxes.undo(server.store, server.model, server.opened.model_number, server.run)}
 
     return await server.in_turn(request, work)
 
