@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.feature import canny
 
 torch = pytest.importorskip("torch", reason="the extra 'deep' is not installed")
 
@@ -12,11 +13,15 @@ from safetensors.torch import save_file  # noqa: E402
 
 import writer_features as wf  # noqa: E402
 from writer_features import settings  # noqa: E402
+from writer_features.api.options import start  # noqa: E402
 from writer_features.datasets.dibco import f_measure  # noqa: E402
 from writer_features.datasets.generated import write_page  # noqa: E402
 from writer_features.deep.encoder import PooledResNet  # noqa: E402
+from writer_features.deep.patches import find_edges  # noqa: E402
 from writer_features.deep.unet import ink_logits, load_unet  # noqa: E402
 from writer_features.errors import ModelError  # noqa: E402
+from writer_features.model.codebooks import fit_codebooks  # noqa: E402
+from writer_features.model.encode import encode_samples  # noqa: E402
 
 GREY = write_page(0, 0, lines=3, width=700)
 PARCHMENT = np.uint8(
@@ -56,3 +61,34 @@ def test_without_the_extra_the_install_command_is_given(pages, tmp_path):
     arguments = ["binarize", pages, "--out", tmp_path, "--method", "unet"]
     process = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert process.stderr.strip().endswith("pip install '.[deep]'") and "Traceback" not in process.stderr
+
+
+def test_blurred_edges_are_counted_as_by_scikit_image():
+    hairlines = GREY.copy()
+    hairlines[:60, ::6] = 160
+    ours, theirs = np.count_nonzero(find_edges(hairlines, 3)), canny(hairlines, sigma=3).sum()
+    assert ours == pytest.approx(theirs, rel=0.15) and theirs < 0.7 * np.count_nonzero(find_edges(hairlines, 0))
+
+
+def test_one_shared_network_gives_what_one_in_each_worker_does(own_pages, quick, tmp_path):
+    """The way of a GPU, on the CPU."""
+    network = {
+        "backbone": "resnet18.a1_in1k",
+        "imagenet": "random",
+        "scale": 0.4,
+        "patch": 72,
+        "stride": 72,
+        "edges": 100,
+    }
+    overrides = quick["overrides"] | {"sources": ["window", "outline", "network"], "network": network}
+    (own_pages / "broken.png").write_text("no image")
+    pages, results = wf.load_dataset(own_pages).pages[:11], []
+    for shares in (False, True):
+        chosen, run = start({"overrides": overrides, "jobs": 1 + shares, "cache": tmp_path / str(shares)})
+        run.shares_networks = shares
+        fitted = fit_codebooks(pages, chosen, run)
+        codebooks = results[0][0] if results else fitted
+        results.append((fitted, encode_samples(pages, codebooks, chosen, run).raw))
+        assert list(run.skipped) == ["broken.png"] and fitted.keys() == {"window", "outline"}
+    for name, alone in results[0][1].items():
+        assert len(alone) == 10 and np.vecdot(alone, results[1][1][name]).min() > 0.999

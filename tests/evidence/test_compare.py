@@ -1,10 +1,13 @@
 import hashlib
 import json
 import shutil
+from dataclasses import replace
+from datetime import date
 from functools import partial
 
 import cv2
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 
@@ -12,11 +15,13 @@ import writer_features as wf
 from writer_features.datasets.generated import write_dataset, write_page
 from writer_features.descriptors.surf import surf
 from writer_features.encoding.fisher import fit_codebook
-from writer_features.evidence.compare import weigh
+from writer_features.evidence.compare import conclude, weigh
+from writer_features.evidence.forms import Writing, explain_pair
 from writer_features.evidence.heat import heat_map
 from writer_features.model.preparation import prepare
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Page, Sample
-from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.evidence import Traits, evidence_scores
 
 usual_surf = partial(surf, threshold=100, octaves=4, upright=True)
 
@@ -128,3 +133,55 @@ def test_the_heat_lies_on_the_half_that_shares_the_hand(calibrated, pages):
         other = wf.encode(page(pages, writer, 1), model).sources
         left, right = (part.sum() for part in np.array_split(heat_map(ink, other, model) * ink.coverage, 2, axis=1))
         assert side * (left - right) > 0
+
+
+@pytest.mark.parametrize(
+    ("ratio", "words"),
+    [
+        (1.9, "neither"),
+        (0.55, "neither"),
+        (2, "gives weak support for one"),
+        (0.1, "gives weak support for two"),
+        (11, "gives moderate support for one"),
+        (101, "gives moderately strong support for one"),
+        (0.0005, "gives strong support for two"),
+        (20_000, "gives very strong support for one"),
+    ],
+)
+def test_the_verbal_scale(ratio, words):
+    assert words in conclude(ratio, "unsure")
+
+
+def test_shared_forms_are_the_same_shapes_and_differing_ones_are_not():
+    """The second page is the first one shifted, with rings added that the first lacks."""
+    first, model = write_page(10, 0, lines=6), wf.Model.load(BUILT_IN)
+    second = np.pad(first, ((70, 110), (40, 0)), constant_values=255)
+    for x in range(100, 1100, 110):
+        for radius in (8, 16, 24):
+            cv2.circle(second, (x, 750), radius, 0, 3)
+    model = replace(
+        model, settings=wf.load_settings(model.settings, {"prepare.handwriting": False, "prepare.hands": False})
+    )
+    sides = [Writing.of(Sample("", Page(own)), model) for own in (first, second)]
+    explanation = explain_pair(*sides, model)
+    shifts = np.array([(theirs.x - ours.x, theirs.y - ours.y) for ours, theirs in explanation.shared])
+    assert len(shifts) == 12 and np.median(shifts, axis=0) == pytest.approx((40, 70), abs=3)
+    assert next(own.y for own, _ in explanation.differing if own.sample == 1) > 720
+    score = evidence_scores(
+        sides[0].gallery.fused()[0] @ sides[1].gallery.fused()[0], *(own.gallery.traits for own in sides)
+    )
+    assert explanation.heat[0][*sides[0].ink.contours.points.T[::-1]].mean() == pytest.approx(score[0], abs=0.01)
+
+
+def test_the_report_opens_with_its_conclusion_fits_a_narrow_window_and_prints(pages, calibrated, browser, tmp_path):
+    known = [page(pages, 11, 1), page(pages, 11, 2)]
+    comparison = wf.compare(page(pages, 12, 1), known, model=calibrated, out=tmp_path / "report.html")
+    shown = browser.new_page(viewport={"width": 360, "height": 700})
+    shown.goto((tmp_path / "report.html").as_uri())
+    assert shown.inner_text("h1 + p") == comparison.conclusion and "two different writers" in comparison.conclusion
+    assert shown.evaluate("document.documentElement.scrollWidth") <= 360
+    assert shown.locator(".details img").count() == 2 * (12 + 6) and shown.locator("table tr").count() == 3
+    printed = " ".join(
+        " ".join(own.get_textpage().get_text_range() for own in pypdfium2.PdfDocument(shown.pdf())).split()
+    )
+    assert all(own in printed for own in ("24 writers of clerks", "points the wrong way", str(date.today().year)))

@@ -2,6 +2,7 @@ import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from writer_features.pages.reading import read_pixels
 
@@ -68,3 +69,11 @@ def test_writing_from_a_tablet_is_part_of_the_page(tmp_path):
     ink = "<</Subtype/Ink/Rect[0 0 144 72]/InkList[[9 9 99 50]]/C[0 0 0]>>"
     pixels = read_pixels(write_pdf(tmp_path / "p.pdf", WHOLE.format("Coarse"), ink))
     assert pixels.shape == (300, 600) and pixels.min() < 20
+
+
+def test_far_pages_of_a_long_file_are_read_anew_once_it_changes(tmp_path):
+    for shift in (0, 20):
+        first, *others = (Image.new("L", (16, 16), number + shift) for number in range(210))
+        first.save(tmp_path / "long.pdf", save_all=True, append_images=others)
+        levels = [read_pixels(tmp_path / "long.pdf", number)[8, 8] - shift for number in (150, 205, 3, 151)]
+        assert levels == pytest.approx([150, 205, 3, 151], abs=2)

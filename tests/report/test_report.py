@@ -42,6 +42,19 @@ def test_the_report_in_a_browser(out, browser):
     assert f"{final['map']:.1f}" in page.inner_text("tr.final")
 
 
+def test_the_report_stands_without_the_docs(out):
+    with (out / "queries.csv").open() as file:
+        queries = list(csv.DictReader(file))
+    report, worst = (
+        (out / "report.html").read_text(encoding="utf-8"),
+        min(queries, key=lambda row: float(row["average_precision"])),
+    )
+    assert f'<a href="#worst">{sum(row["first_rank"] != "1" for row in queries)}</a>' in report
+    assert "<b>strict</b> regime" in report and "mAP: mean average precision" in report
+    assert "fitted in this run on train (18 pages" in report and f"first match at rank {worst['first_rank']}" in report
+    assert "Best hit by another writer: rank 1, score 0." in report
+
+
 def test_no_csv_cell_is_a_formula(out):
     for name in ("queries.csv", "names.csv", "labels.csv", "distances.csv"):
         with (out / name).open() as file:

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 import writer_features as wf
-from writer_features.encoding.fisher import Codebook
+from writer_features.encoding.fisher import GAP, STRIP, Codebook
 from writer_features.encoding.gmm import Mixture
 from writer_features.encoding.whitening import Whitening
 from writer_features.model import encode, preparation
@@ -28,6 +28,8 @@ GOLDEN = Path(__file__).with_name("golden.json")
 with zipfile.ZipFile(Path(__file__).parents[1] / "released" / "0.1.0.zip") as archive:
     PAGE = np.asarray(Image.open(archive.open("scans/w0/0.png")).convert("L"))
 SMALL_NETWORK = {"backbone": "resnet18.a1_in1k", "imagenet": "random", "patch": 160, "stride": 300}
+# A stored model keeps its settings, so a new default needs no new revision.
+RECORDED_WITH = {"kas.tolerances": [1, 1.5, 2.5], "cgd.narrowest": [0.8, 2, 3.5], "window.step": 4, "deslanted.step": 4}
 
 
 def of_preparation():
@@ -51,13 +53,15 @@ def of_encoder():
     return [
         raw,
         *intra,
-        [encode.STRIP, encode.GAP],
+        [STRIP, GAP],
         Whitening(rng.rand(12) / 9, np.eye(2, 12), np.array([0.2, 0.6])).apply(raw[None])[0],
     ]
 
 
 def of_source(name):
-    settings = wf.load_settings(overrides={"sources": [name], "network": SMALL_NETWORK, "device": "cpu"})
+    settings = wf.load_settings(
+        overrides={"sources": [name], "network": SMALL_NETWORK, "device": "cpu"} | RECORDED_WITH
+    )
     ink = Ink(~PAGE, np.eye(3), load_scan(Sample("", Page(PAGE))), 100, 28)
     if isinstance(getattr(settings, name), wf.GlobalSource):
         return [embed(name, [ink], settings)[0][::8]]

@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from functools import partial
+from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pytest
@@ -60,6 +62,30 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(pairs, tmp_path, monkeypatch
     assert len((tmp_path / "broken" / "curves.csv").read_text().splitlines()) == 4
     with pytest.raises(ModelError, match="differs in: seed"):
         wf.train("unet", pairs, tmp_path / "broken", overrides=TINY_UNET | {"seed": 1})
+
+
+def test_spawned_loaders_share_the_pages():
+    pages = np.random.default_rng(0).integers(256, size=(50, 200, 100), dtype=np.uint8)
+    batches = loop.Batches(partial(np.random.Generator.choice, a=pages), 0, 0)
+    sent = ForkingPickler.dumps(batches)
+    assert len(sent) < pages.nbytes / 100
+    np.testing.assert_array_equal(ForkingPickler.loads(sent)[7], batches[7])
+
+
+def test_the_gradient_scaler_is_resumed(pairs, tmp_path, monkeypatch):
+    """As on a GPU, but with a scale that doubles at every step."""
+    scalers, scaler = [], torch.amp.GradScaler
+
+    def growing(**_):
+        scalers.append(scaler("cpu", init_scale=1, growth_interval=1))
+        return scalers[-1]
+
+    monkeypatch.setattr(torch.amp, "GradScaler", growing)
+    for epochs in (1, 2):
+        wf.train(
+            "unet", pairs, tmp_path, overrides={"train.unet": {"crop": 32, "batch": 2, "steps": 3, "epochs": epochs}}
+        )
+    assert [own.get_scale() for own in scalers] == [2**3, 2**6]
 
 
 def test_two_processes_train_one_network(pairs, tmp_path):

@@ -125,7 +125,7 @@ def _main_hand(writing: _Writing, clean: bool) -> tuple[_Writing, Division]:
     hands, confidence = assign_hands(lines)
     last = np.subtract(scan.image_size, 1)
     polygons = [transform(polygon, to_image).round().clip(0, last).astype(np.int32) for polygon in lines.polygons()]
-    angles = lines.angles + np.degrees(np.arctan2(to_image[1, 0], to_image[0, 0]))
+    angles = (lines.angles + np.degrees(np.arctan2(to_image[1, 0], to_image[0, 0])) + 180) % 360 - 180
     division = Division(hands, confidence, angles, np.array(list(map(len, polygons))), np.vstack(polygons))
     is_doubted = (confidence < 0.5) & np.array([polygon is None for polygon in lines.given])
     described = (hands == 0) & (lines.quarters == 0) & ~is_doubted

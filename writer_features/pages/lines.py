@@ -15,10 +15,11 @@ ROWS = 4  # Of the grid in one size. Its columns are one size wide.
 ALONG, ACROSS = 2.5, 0.45  # The blur.
 FAINTEST = 0.2  # Of the usual density: a ridge that is weaker is no line.
 GUTTER_HEIGHT, GUTTER_DENSITY = 25, 0.1  # A strip this high and two sizes wide, with so little ink, parts two columns.
-SHORTEST = 12  # The outline of a line: about two letters.
+SHORTEST = 16  # The outline of a line: between two and three letters.
 WHOLE_PIECE = 0.7  # A piece of ink stays whole if this share of it is nearest to one line.
-NEAR_GIVEN = 1.5  # Ink this near to a line of the XML belongs to it.
+NEAR_GIVEN = 0.5  # Ink this near to a line of the XML belongs to it.
 FAR = 6  # From a line, for a speck.
+STRAY_SHARE = 0.03  # If no more ink than this lies further off, that is dots and accents, and no line.
 PADDING = 0.15  # Around a line's ink, in its polygon.
 THINNING = 3  # Of how many contour points one counts.
 
@@ -74,14 +75,12 @@ def find_lines(
     points, outlines = contours.points[rows], np.repeat(np.arange(len(contours.outer)), np.diff(contours.starts))[rows]
     pieces = (np.cumsum(contours.outer) - 1)[outlines]
     quarters = np.zeros(len(rows), int) if turns is None else turns[outlines]
-    owners = (
-        _keep_pieces_whole(_nearest_polygon(points, given, size) + 1, pieces) - 1 if given else np.full(len(rows), -1)
-    )
+    owners = _given_owners(points, pieces, given, size) if given else np.full(len(rows), -1)
     angles = [_angle_of(polygon, quarters[owners == line]) for line, polygon in enumerate(given)]
     for quarter in np.flatnonzero(np.bincount(quarters[owners < 0])).tolist():
         own = np.flatnonzero((owners < 0) & (quarters == quarter))
         angle = skew(level(points[own], -90 * quarter), size) - 90 * quarter
-        found = _keep_pieces_whole(_nearest_ridge(level(points[own], angle) / np.float32(size), size), pieces[own])
+        found = _ridge_owners(level(points[own], angle) / np.float32(size), pieces[own], size)
         owners[own] = len(angles) + found
         angles += [angle] * (found.max() + 1)
     order = _reading_order(points, owners, np.array(angles))
@@ -105,7 +104,7 @@ def level(points: np.ndarray, degrees: float) -> np.ndarray:
     return points.astype(np.float32) @ np.array([[cosine, -sine], [sine, cosine]], np.float32)
 
 
-def _nearest_ridge(points: np.ndarray, size: float) -> np.ndarray:
+def _ridge_owners(points: np.ndarray, pieces: np.ndarray, size: float) -> np.ndarray:
     """The number of each point's line, for level points that count in sizes."""
     x, y = ((own - own.min()) * scale for own, scale in zip(points.T, (1, ROWS), strict=True))
     columns, rows = x.astype(int) + 1, y.astype(int) + ROWS
@@ -119,9 +118,11 @@ def _nearest_ridge(points: np.ndarray, size: float) -> np.ndarray:
     if count < 3:
         return np.zeros(len(points), int)
     numbers *= ridges
-    owners = _spread(numbers).take(cells)
+    owners = _keep_pieces_whole(_spread(numbers).take(cells), pieces)
     is_line = np.bincount(owners, minlength=count) * THINNING > SHORTEST * size
-    return _spread(numbers * is_line[numbers]).take(cells) if is_line.any() else 0 * owners
+    if is_line[owners].all() or not is_line.any():
+        return owners * is_line.any()
+    return _keep_pieces_whole(_spread(numbers * is_line[numbers]).take(cells), pieces)
 
 
 def _gutters(ink: np.ndarray) -> np.ndarray:
@@ -136,8 +137,8 @@ def _spread(numbers: np.ndarray) -> np.ndarray:
     return numbers[numbers > 0].take(nearest - 1)
 
 
-def _nearest_polygon(points: np.ndarray, polygons: Sequence[np.ndarray], size: float) -> np.ndarray:
-    """Its number for each point, or −1 if none is near."""
+def _given_owners(points: np.ndarray, pieces: np.ndarray, polygons: Sequence[np.ndarray], size: float) -> np.ndarray:
+    """The nearest polygon of each point, or −1 where two thirds of its piece of ink are near none."""
     scale = ROWS / size
     columns, rows = (points * scale).astype(int).T
     numbers = np.zeros((rows.max() + 1, columns.max() + 1), np.int32)
@@ -146,7 +147,9 @@ def _nearest_polygon(points: np.ndarray, polygons: Sequence[np.ndarray], size: f
     if not numbers.any():
         return np.full(len(points), -1)
     near = cv2.dilate((numbers > 0).view(np.uint8), np.ones((int(2 * NEAR_GIVEN * ROWS) + 1,) * 2, np.uint8))
-    return (_spread(numbers) * near)[rows, columns] - 1
+    is_near = np.bincount(pieces, near[rows, columns]) >= np.bincount(pieces) / 3
+    is_near |= np.mean(is_near[pieces]) > 1 - STRAY_SHARE
+    return np.where(is_near[pieces], _keep_pieces_whole(_spread(numbers)[rows, columns], pieces) - 1, -1)
 
 
 def _angle_of(polygon: np.ndarray, quarters: np.ndarray) -> float:
@@ -215,4 +218,4 @@ def _without_specks(points: np.ndarray, size: float) -> np.ndarray:
     counts = np.bincount(strips)
     groups = np.cumsum(np.convolve(counts, np.ones(FAR, int))[: len(counts)] == 0)
     amounts = np.bincount(groups, counts)
-    return points[(amounts >= min(amounts.max(), SHORTEST * size / THINNING / 2))[groups][strips]]
+    return points[(amounts >= min(amounts.max(), SHORTEST * size / THINNING))[groups][strips]]

@@ -9,9 +9,9 @@ from writer_features.descriptors.contours import Contours
 from writer_features.pages.geometry import count_letters
 
 LEAD, DOUBT = 0.1, 5  # By how much a turn must beat the others: the lead + the doubt / √stops.
-CELL, BLUR = 1.0, 1.3  # In writing sizes.
+VOTE_BLUR, PIECE_BLUR = 1.3, 2.2  # In writing sizes, which are also the cells of the grid.
 SIDEWAYS = 1, 3
-FEWEST_TURNED = 8  # Letters. One or two often look turned.
+FEWEST_STOPS, FEWEST_TURNED = 10, 8  # Of a note; the second in letters. One or two often look turned.
 
 
 class TurnVotes(NamedTuple):
@@ -35,22 +35,34 @@ def sure_turn(logits: np.ndarray) -> int | None:
 
 def find_turns(contours: Contours, votes: TurnVotes, size: float) -> np.ndarray:
     """For each outline, the quarter turns clockwise that make it upright: 0, 1 or 3."""
-    columns, rows = (votes.positions / (CELL * size)).astype(int).T
-    shape = rows.max() + 1, columns.max() + 1
-    cells, leads = rows * shape[1] + columns, votes.logits[:, SIDEWAYS].max(axis=1) - votes.logits[:, 0]
-    upright = np.zeros(len(contours.outer), int)
-    if np.count_nonzero(leads > 0) < 10:
-        return upright
-    sums = np.dstack([np.bincount(cells, own, shape[0] * shape[1]).reshape(shape) for own in votes.logits.T])
-    nearby = cv2.GaussianBlur(sums.astype(np.float32), (0, 0), BLUR / CELL, borderType=cv2.BORDER_CONSTANT)
+    shape, upright = (
+        ((contours.boxes[:, :2] + contours.boxes[:, 2:]).max(axis=0)[::-1] / size + 1).astype(int),
+        np.zeros(len(contours.outer), int),
+    )
+
+    def cells_of(points: np.ndarray) -> np.ndarray:
+        return np.ravel_multi_index(tuple((points / size).astype(int).T[::-1]), shape, "clip")
+
+    def blurred(cells: np.ndarray, amounts: np.ndarray, blur: float) -> np.ndarray:
+        sums = np.dstack([np.bincount(cells, own, shape.prod()).reshape(shape) for own in amounts.T])
+        return cv2.GaussianBlur(sums.astype(np.float32), (0, 0), blur, borderType=cv2.BORDER_CONSTANT)
+
+    nearby = blurred(cells := cells_of(votes.positions), votes.logits, VOTE_BLUR)
     _, patches = cv2.connectedComponents((nearby[..., SIDEWAYS].max(axis=2) > nearby[..., 0]).view(np.uint8))
     owners, turns = patches.take(cells), np.zeros(patches.max() + 1, int)
-    for patch in np.flatnonzero(np.bincount(owners)[1:] >= 10) + 1:
+    for patch in np.flatnonzero(np.bincount(owners)[1:] >= FEWEST_STOPS) + 1:
         turns[patch] = turn if (turn := sure_turn(votes.logits[owners == patch])) in SIDEWAYS else 0
-    left, top, width, height = contours.boxes[contours.outer].T / (CELL * size)
-    centres = np.ravel_multi_index(((top + height / 2).astype(int), (left + width / 2).astype(int)), shape, "clip")
-    of_outlines = patches.take(centres)[np.cumsum(contours.outer) - 1]
-    letters = count_letters(np.bincount(of_outlines, np.diff(contours.starts), len(turns)), size)
-    turns[letters < FEWEST_TURNED] = 0
+    if not turns.any():
+        return upright
+    boxes, pieces = contours.boxes[contours.outer], np.cumsum(contours.outer) - 1
+    cells, letters = (
+        cells_of(boxes[:, :2] + boxes[:, 2:] / 2),
+        count_letters(np.bincount(pieces, np.diff(contours.starts)), size),
+    )
+    turns[np.bincount(patches.take(cells), letters, len(turns)) < FEWEST_TURNED] = 0
+    # A piece at the edge of a note goes with most of the ink around it.
+    turns = (
+        blurred(cells, np.eye(4)[turns[patches.take(cells)]] * letters[:, None], PIECE_BLUR).argmax(axis=2).take(cells)
+    )
     # Which way most of the page runs was judged on the whole of it.
-    return turns[of_outlines] if letters[turns > 0].sum() < letters.sum() / 2 else upright
+    return turns[pieces] if letters[turns > 0].sum() < letters.sum() / 2 else upright
