@@ -182,7 +182,7 @@ kas:
   # Adjacent segments in a run.
   k: 3
   # How far, in pixels, a polygon may stray from the outline. Each value adds a polygon.
-  tolerances: [1.0, 1.5, 2.5]
+  tolerances: [1.2, 2.2]
   # slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths.
   form: directed
 
@@ -200,21 +200,21 @@ cgd:
   # Adjacent pieces that may form one character.
   longest_run: 2
   # The least distance between cuts, in stroke widths. Each value cuts the page anew.
-  narrowest: [0.8, 2.0, 3.5]
+  narrowest: [1.0, 3.0]
 
 # Source: Contour gradients in windows the size of a letter.
 window:
   # Side of the square that is described, in pixels.
   window: 32.0
   # Contour points from one square to the next.
-  step: 4
+  step: 8
 
 # Source: Contour gradients in windows, with slant, stretch and size taken out.
 deslanted:
   # Side of the square that is described, in pixels.
   window: 20.0
   # Steps of 1.5 pixels along the outline, from one square to the next.
-  step: 4
+  step: 6
 
 # Source: The end-to-end network of Wang, Maier & Christlein (needs the extra `deep`).
 network:
@@ -236,6 +236,8 @@ network:
   stride: 256
   # The fewest Canny edge pixels in a patch of text.
   edges: 2000
+  # The sigma of Canny's blur, in pixels. The authors have 3. 0: sharp edges, which keep more patches.
+  edge_blur: 0.0
 
 # Source: A small network that convolves along the outlines (needs the extra `deep`).
 outline:

@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md: python benchmarks/accuracy.py datasets | seeds | subsets | ablation"""
+"""Retrieval: python benchmarks/accuracy.py datasets | seeds | subsets | ablation"""
 
 import sys
 from collections.abc import Iterator

@@ -34,6 +34,10 @@ def batch_calls(data: Path, out: Path) -> Calls:
         "binarize": ([data, "--out", out / "ink"], partial(wf.binarize, data, out / "ink")),
         "index": ([data, *held, *given], partial(wf.index, data, archive, model=model, **cache)),
         "cluster": ([*held, "--out", out / "hands"], partial(wf.cluster, archive, out=out / "hands")),
+        "hands": (
+            [data, "--out", out / "volume", *given],
+            partial(wf.hands, data, out / "volume", model=model, **cache),
+        ),
         "collection refit": ([*held, *given], lambda: wf.Collection(archive).refit(model, **cache)),
         "collection info": (held, lambda: wf.Collection(archive).info()),
     }
@@ -49,6 +53,7 @@ def page_calls(file: Path, known: Path, archive: Path, out: Path) -> Calls:
         ),
         "search": ([file, "--collection", archive, "--cache", second], partial(wf.search, file, archive, cache=second)),
         "compare": ([file, known, "--cache", third], partial(wf.compare, file, known, cache=third)),
+        "hands": ([file, "--out", out, "--cache", out / "d"], partial(wf.hands, file, out, cache=out / "d")),
         "binarize": ([file, "--out", out], partial(wf.binarize, file, out)),
         "inspect": ([file, "--out", out], partial(wf.inspect, file, out)),
     }

@@ -1,4 +1,4 @@
-"""The tables of docs/verdicts.md: python benchmarks/evidence.py [--development]
+"""Verdicts: python benchmarks/evidence.py [--development]
 
 With --development, half of ICDAR 2013's training writers stand in for the test folder.
 """

@@ -1,4 +1,4 @@
-"""The tables of docs/handwriting.md: python benchmarks/handwriting.py clutter | archives | ink | pages
+"""Finding the handwriting: python benchmarks/handwriting.py clutter | archives | ink | pages
 
 `archives` and `ink` need the two networks that `handwriting_weights.py` leaves in out/benchmarks: each page is
 prepared by the one that did not see its writer.
@@ -36,7 +36,7 @@ from writer_features.pages.sample import Page, Sample
 from writer_features.pages.scan import DecodedPage
 from writer_features.retrieval.metrics import count_matches, number_labels, rank_matches
 
-OFF = {"prepare.handwriting": False, "prepare.layout": "regions"}
+OFF = {"prepare.handwriting": False, "prepare.hands": False, "prepare.layout": "regions"}
 Rows = Iterator[list[object]]
 
 
@@ -157,7 +157,7 @@ def pages() -> Rows:
 if __name__ == "__main__":
     headings = {
         clutter: ["English pages", "Top-1 / mAP"],
-        archives: ["Top-1 / mAP", "The default", "Without the step, and with whole regions"],
+        archives: ["Top-1 / mAP", "The default", "Without these steps, and with whole regions"],
         ink: ["Kept / in the blocks", "Writer not seen", "Pages skipped", "The shipped networks", "Pages skipped"],
         pages: ["Set", "Pages", "Skipped", "Turned"],
     }

@@ -20,7 +20,14 @@ from writer_features.pages.scan import read_image
 
 Change = Callable[[np.ndarray], np.ndarray]
 UNPREPARED = {
-    "prepare": {"binarizer": "otsu", "handwriting": False, "clean": False, "straighten": False, "size": None},
+    "prepare": {
+        "binarizer": "otsu",
+        "handwriting": False,
+        "hands": False,
+        "clean": False,
+        "straighten": False,
+        "size": None,
+    },
     "whitening.copies": 0,
 }
 

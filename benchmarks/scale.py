@@ -1,15 +1,19 @@
-"""The tables of docs/scale.md: python benchmarks/scale.py ranking | shortlist | collection | accuracy [--development]
+"""Many pages: python benchmarks/scale.py ranking | shortlist | collection | views | accuracy [--development]
+
+`shortlist` needs faiss-cpu, and `views` Chromium.
 
 Generated pages have the writer structure of real ones: each generated writer's four pages score with each other as a
 real writer's do, and strangers scatter as widely as real strangers.
 """
 
 import resource
+import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -28,12 +32,14 @@ from writer_features.datasets.generated import write_page
 from writer_features.encoding.fisher import quantize, unit_length
 from writer_features.locations import COLLECTION_FILE
 from writer_features.model.encode import Encoded, Usable
+from writer_features.model.model import AT_ONCE
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Page, Sample
 from writer_features.retrieval import pools
 from writer_features.retrieval.duplicates import LENGTH
 from writer_features.retrieval.evidence import Traits, bridge
 from writer_features.retrieval.fusion import Gallery
-from writer_features.retrieval.hashing import BITS, HashIndex, sign_hashes
+from writer_features.retrieval.hashing import BITS, HashIndex, project, sign_hashes
 
 SHARED_STYLES = 256  # Directions in which strangers resemble each other.
 Rows = Iterator[list[object]]
@@ -68,34 +74,50 @@ class Writers:
             yield slice(start, start + at_once), unit_length(vectors), self.places[like].ravel()
 
 
+def generated(pages: list[Sample], fingerprints: np.ndarray) -> Usable:
+    geometry = np.tile([1200, 280, 30, 600, 140, 0], (len(pages), 1))
+    return Usable(
+        pages, [own.name for own in pages], fingerprints, np.full(len(pages), 200), geometry, [None] * len(pages)
+    )
+
+
+def fill(store: Store, file: Path, rows: slice, vectors: np.ndarray, places: np.ndarray, *, labelled: bool) -> None:
+    """With generated pages, which all show one file."""
+    pages = [
+        Sample(f"{n:032}", Page(file), writer=f"w{n // 4}" if labelled else None) for n in range(rows.start, rows.stop)
+    ]
+    gallery = Gallery({"all": vectors}, {"all": 1}, Traits.usual(places))
+    with patch.object(Sample, "identity", lambda sample: sample.name):
+        store.add(Batch(generated(pages, vectors[:, :LENGTH]), gallery, np.arange(len(pages))), 1, {})
+
+
 def ranking(scratch: Path, count: int = 20_000) -> Rows:
     """All of `benchmark`, its report included, but for the encoding of pages."""
     writers = Writers()
     model, image = writers.model, write_page(0, 0, lines=2, width=600)
     pages = [Sample(str(number), Page(image), writer=f"w{number // 4}") for number in range(count)]
-    raw = {name: np.empty((count, length), np.float32) for name, length in writers.lengths.items()}
     ends, axis = np.cumsum(list(writers.lengths.values())), np.hstack(list(model.nuisance_axis.values()))
-    for rows, vectors, places in writers.generate(count, ends[-1], at_once=500):
-        across = places / model.settings.fusion.bridge**0.5 / (axis @ axis)
-        for name, part in zip(raw, np.split(vectors, ends[:-1], axis=1), strict=True):
-            raw[name][rows] = (
-                model.whitening[name].centre + unit_length(part) + np.outer(across, model.nuisance_axis[name])
-            )
-    fingerprints = unit_length(np.random.default_rng(0).standard_normal((count, LENGTH), np.float32))
-    usable = Usable(
-        pages, [page.name for page in pages], fingerprints, np.full(count, 200), np.ones((count, 6)), [None] * count
-    )
-    # The halves are there for the time and memory that they take.
-    halves = {name: np.repeat(quantize(own)[:, None], 2, axis=1) for name, own in raw.items()}
-    encoded = Encoded(usable, raw, halves, {})
+    batches, rng = writers.generate(count, ends[-1], at_once=AT_ONCE), np.random.default_rng(0)
+
+    def encode_samples(own: list[Sample], *_: object) -> Encoded:
+        _, vectors, places = next(batches)
+        across = np.float32(places / model.settings.fusion.bridge**0.5 / (axis @ axis))
+        raw = {
+            name: model.whitening[name].centre + unit_length(part) + np.outer(across, model.nuisance_axis[name])
+            for name, part in zip(writers.lengths, np.split(vectors, ends[:-1], axis=1), strict=True)
+        }
+        # The halves are there for the time and memory that they take.
+        halves = {name: np.repeat(quantize(part)[:, None], 2, axis=1) for name, part in raw.items()}
+        return Encoded(
+            generated(own, unit_length(rng.standard_normal((len(own), LENGTH), np.float32))), raw, halves, {}
+        )
+
     started = time.perf_counter()
-    with patch("writer_features.model.model.encode_samples", return_value=encoded):
-        result = wf.benchmark(Dataset("Generated", pages), model=model, out=scratch)
+    with patch("writer_features.model.model.encode_samples", encode_samples):
+        wf.benchmark(Dataset("Generated", pages), model=model, out=scratch)
     yield ["Seconds", round(time.perf_counter() - started)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    yield ["Peak memory; of that, the vectors", f"{peak / 1e9:.1f} GB; {6 * count * ends[-1] / 1e9:.1f} GB"]
-    for row in result.tables[-1].rows[-3:]:
-        yield [f"Top-1 / mAP, {row.regime}", pair(row.scores)]
+    yield ["Peak memory; of that, the vectors", f"{peak / 1e9:.1f} GB; {4 * count * ends[-1] / 1e9:.1f} GB"]
 
 
 def exact_search(codes: np.ndarray, places: np.ndarray, query: np.ndarray, place: float, count: int) -> np.ndarray:
@@ -107,29 +129,62 @@ def exact_search(codes: np.ndarray, places: np.ndarray, query: np.ndarray, place
 
 
 def shortlist(_scratch: Path, count: int = 1_000_000) -> Rows:
-    """Both return as many pages. NumPy's search can use one core only."""
-    codes, places, queries = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32), {}
-    for rows, vectors, places[rows] in Writers().generate(count, BITS, at_once=4000):
-        codes[rows], turn = sign_hashes(vectors), len(queries) % 4
-        queries[rows.start + turn] = vectors[turn].copy()
-    index = HashIndex(codes, places)
-    index.shortlist(queries[0], 0, search.SHORTLIST)
-    times, exact_finds, kept = [], 0, 0
-    for page, query in queries.items():
-        asked, matches = (query, places[page], search.SHORTLIST), {page // 4 * 4 + n for n in range(4)} - {page}
-        slow, exact = timed(exact_search, codes, places, *asked)
-        index.threads = 1 + len(times) % 2
-        fast, ours = timed(index.shortlist, *asked)
-        times.append([slow, fast])
-        exact_finds, kept = exact_finds + len(matches & set(exact)), kept + len(matches & set(exact) & set(ours))
+    """The 1,000 real test pages of ICDAR 2013 are sought among generated ones. On one core."""
+    import faiss
+
+    writers = Writers()
+    real = wf.encode(Dataset("Real", wf.load_dataset(DATA / "icdar2013").pages), writers.model)
+    codes, places = np.empty((count, BITS // 8), np.uint8), np.empty(count, np.float32)
+    for rows, vectors, places[rows] in writers.generate(count, BITS, at_once=4000):
+        codes[rows] = sign_hashes(vectors)
+    projected = project(real.vectors - real.vectors.mean(axis=0))
+    codes[:1000], places[:1000] = sign_hashes(projected), real.places
+    index, flat = HashIndex(codes, places), faiss.IndexBinaryFlat(BITS)
+    flat.add(codes)
+    faiss.omp_set_num_threads(1)
+    searches = {
+        "Every hash, by NumPy": partial(exact_search, codes, places),
+        "Every hash, by faiss's `IndexBinaryFlat`": lambda query, _, top: flat.search(sign_hashes(query)[None], top)[1][
+            0
+        ],
+        "The shortlist": index.shortlist,
+    }
+    for name, find in searches.items():
+        runs = {page: timed(find, projected[page], places[page], search.SHORTLIST) for page in range(0, 1000, 11)}
+        found = sum(np.count_nonzero((rows // 4 == page // 4) & (rows != page)) for page, (_, rows) in runs.items())
+        yield [
+            name,
+            f"{1000 * np.median([taken for taken, _ in runs.values()]):.1f} ms; {found} of {3 * len(runs)} matches",
+        ]
     held = sum(array.nbytes for array in (codes, places, index.order, index.planes)) + 8 * count  # With the ids.
     yield ["Bytes a page in memory", round(held / count)]
-    yield ["Exact NumPy search", f"{1000 * np.mean(times, axis=0)[0]:.0f} ms"]
-    for first, cores in enumerate(["one core", "two cores"]):
-        slow, fast = np.mean(times[first::2], axis=0)
-        yield [f"The shortlist, on {cores}", f"{1000 * fast:.1f} ms ({slow / fast:.0f}×)"]
-    yield ["Same-writer pages that exact search finds", f"{exact_finds} of {3 * len(queries)}"]
-    yield ["Of those, the shortlist keeps", f"{kept / exact_finds:.1%}"]
+
+
+def views(scratch: Path, count: int = 10_000) -> Rows:
+    """From the address to the view, once the pages are clustered. The views read no vectors, so these are short."""
+    from playwright.sync_api import sync_playwright
+
+    store, file = Store.create(scratch / "archive", wf.Model.load(BUILT_IN), "given"), inputs(scratch)["1 line"][0]
+    for batch in Writers().generate(count, LENGTH, at_once=1000):
+        fill(store, file, *batch, labelled=False)
+    yield ["Hands", f"{len(wf.cluster(store.folder)):,}"]
+    shown = {
+        "pages": ".card",
+        "pages?containing=9999": ".card",
+        "hands": ".card",
+        "hand/1": ".card",
+        "volume": ".strip a",
+        "page/5000": "#query",
+    }
+    with serving(store.folder) as (address, _), sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for view, selector in shown.items():
+            page.goto("about:blank")
+            taken = (
+                timed(page.goto, f"http://{address}/#/{view}", wait_until="commit")[0]
+                + timed(page.locator(selector).first.wait_for)[0]
+            )
+            yield [f"`#/{view}`", f"{taken:.2f} s"]
 
 
 def collection(scratch: Path, count: int = 100_000) -> Rows:
@@ -137,14 +192,7 @@ def collection(scratch: Path, count: int = 100_000) -> Rows:
     writers, queries = Writers(), inputs(scratch)["1,000 ICDAR paragraphs"]
     store = Store.create(scratch / "archive", writers.model, "given")
     for rows, vectors, places in writers.generate(count, sum(writers.lengths.values()), at_once=1000):
-        names = [f"{number:032}" for number in range(count)[rows]]
-        pages = [Sample(name, Page(queries[0]), writer=f"w{int(name) // 4}") for name in names]
-        usable = Usable(
-            pages, names, vectors[:, :LENGTH], np.full(len(pages), 200), np.ones((len(pages), 6)), [None] * len(pages)
-        )
-        with patch.object(Sample, "identity", lambda sample: sample.name):  # They all show one file.
-            gallery = Gallery({"all": vectors}, {"all": 1}, Traits.usual(places))
-            store.add(Batch(usable, gallery, np.arange(len(pages))), 1, {})
+        fill(store, queries[0], rows, vectors, places, labelled=True)
         if rows.stop in (count // 10, count):
             with serving(store.folder) as (address, process):
                 query, encoding = query_seconds(address, queries[1], writers.model, scratch)
@@ -171,5 +219,5 @@ def accuracy(scratch: Path) -> Rows:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        table = {table.__name__: table for table in (ranking, shortlist, collection, accuracy)}[sys.argv[1]]
+        table = {table.__name__: table for table in (ranking, shortlist, collection, views, accuracy)}[sys.argv[1]]
         print_table(["Measure", "Result"], table(Path(folder)))

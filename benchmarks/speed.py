@@ -1,13 +1,16 @@
 """Speed beside the peers, as ratios from one run on a quiet machine.
 
 python benchmarks/speed.py pipelines      whole benchmarks against the stock pipeline
+python benchmarks/speed.py release DIR    against a checkout of release 0.1.0, and how soon commands start
 python benchmarks/speed.py encode         pages a second against the stock pipeline's encode_page
 python benchmarks/speed.py parts PYTHON   SURF, Fisher vectors and mixtures. That Python must have OpenCV 3.4.2
 """
 
+import json
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -16,7 +19,21 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import COMMAND, DATA, ICDAR_TEST, ICDAR_TRAIN, OUT, TOOLS, inputs, manifest, print_table, seconds, timed
+import psutil
+from harness import (
+    COMMAND,
+    DATA,
+    ICDAR_TEST,
+    ICDAR_TRAIN,
+    OUT,
+    TOOLS,
+    inputs,
+    manifest,
+    pair,
+    print_table,
+    seconds,
+    timed,
+)
 from joblib import Parallel, delayed
 from skimage.feature import fisher_vector as skimage_fisher_vector
 from sklearn.decomposition import PCA
@@ -38,13 +55,60 @@ stock = import_module("stock_pipeline")
 
 def pipelines(scratch: Path) -> Rows:
     """Each starts from an empty stage cache. Numba's compiled code is kept, as it is after a first run."""
-    seconds(*COMMAND, "demo", "--pipeline", "fusion-deep", "--out", scratch / "demo", "--cache", scratch / "demo")
     theirs = seconds(sys.executable, TOOLS / "stock_pipeline.py", ICDAR_TRAIN, ICDAR_TEST, scratch / "stock")
-    yield ["Stock pipeline", theirs, "", ""]
+    plain, whitened = (
+        pair(wf.evaluate(scratch / "stock" / name, ICDAR_TEST).table.final.scores)
+        for name in ("distances.csv", "distances-whitened.csv")
+    )
+    yield ["Stock pipeline", theirs, "", "", f"{plain}; whitened {whitened}"]
     for name in ("default", "jain2014", "fusion-deep"):
         places = "--out", OUT / name, "--cache", scratch / name
         first, again = (seconds(*COMMAND, "benchmark", DATA / "icdar2013", "--pipeline", name, *places) for _ in "12")
-        yield [f"`{name}`", first, f"{theirs / first:.1f}×", again]
+        rows = json.loads((OUT / name / "results.json").read_text())["tables"][-1]["rows"]
+        strict = [row["scores"] for row in rows if row["regime"] == "strict"][-1]
+        yield [f"`{name}`", first, f"{theirs / first:.1f}×", again, pair(strict)]
+
+
+def watched(*command: object, folder: Path | None = None) -> tuple[float, float]:
+    """Seconds, and the share of them in which fewer than 1.5 cores were busy."""
+    started, loads = time.perf_counter(), []
+    with subprocess.Popen(
+        list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as run:
+        while run.poll() is None:
+            loads.append(psutil.cpu_percent(0.25) / 100 * psutil.cpu_count())
+    assert run.returncode == 0
+    return time.perf_counter() - started, float(np.mean(np.array(loads) < 1.5))
+
+
+def release(checkout: Path, scratch: Path) -> Rows:
+    """`python -m` takes the package from the folder that it runs in."""
+    manuscripts, archive = DATA / "manuscripts", scratch / "archive"
+
+    def run(folder: Path | None, *arguments: object) -> tuple[float, float]:
+        return watched(*COMMAND, *arguments, "--cache", tempfile.mkdtemp(dir=scratch), folder=folder)
+
+    def encoding(folder: Path | None) -> float:
+        model = folder / "writer_features/stages/built-in.npz" if folder else BUILT_IN
+        return run(folder, "encode", manuscripts, "--model", model, "--out", scratch / "v.npz")[0]
+
+    (theirs, _), (ours, idle) = (
+        run(own, "benchmark", DATA / "icdar2013", "--out", scratch / str(not own)) for own in (checkout, None)
+    )
+    yield [
+        "ICDAR 2013 benchmark",
+        f"{ours:.1f} s, {ours / theirs:.2f} times the release's time; under 1.5 cores for {idle:.0%}",
+    ]
+    theirs, ours = encoding(checkout), encoding(None)
+    yield ["`encode` of `manuscripts`", f"{ours:.1f} s, {ours / theirs:.2f} times the release's time"]
+    taken = run(None, "index", manuscripts, "--collection", archive)[0]
+    yield ["`index` of them without a model", f"{taken:.1f} s, {taken / ours:.2f} times `encode`"]
+    taken = run(None, "hands", manuscripts, "--out", scratch / "hands")[0]
+    yield ["`hands` of them", f"{taken:.1f} s, {taken / ours:.2f} times `encode`"]
+    numpy = min(seconds(sys.executable, "-c", "import numpy") for _ in range(5))
+    for words, more in {"--help": [], "config": [], "collection info": ["--collection", archive]}.items():
+        taken = min(seconds(*COMMAND, *words.split(), *more) for _ in range(5))
+        yield [f"`{words}`", f"{taken:.2f} s, {taken / numpy:.1f} times importing NumPy"]
 
 
 def stock_codebook() -> tuple[np.ndarray, PCA, GaussianMixture]:
@@ -120,9 +184,14 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         if sys.argv[1] == "parts":
             print_table(["ms", "Peer", "Theirs", "Ours", "Faster"], parts(sys.argv[2]))
+        elif sys.argv[1] == "release":
+            print_table(["Measure", "Result"], release(Path(sys.argv[2]).absolute(), Path(folder)))
         elif sys.argv[1] == "encode":
             print_table(
                 ["Pages a second", "Stock", "`encode`", "`wf.encode`", "Two cores over one"], encode(Path(folder))
             )
         else:
-            print_table(["ICDAR 2013, with fitting", "Seconds", "Faster", "Run again"], pipelines(Path(folder)))
+            print_table(
+                ["ICDAR 2013, with fitting", "Seconds", "Faster", "Run again", "Strict Top-1 / mAP"],
+                pipelines(Path(folder)),
+            )

@@ -1,4 +1,4 @@
-"""The tables of docs/verdicts.md: python benchmarks/verdicts.py small | unseen | ratios
+"""Verdicts: python benchmarks/verdicts.py small | unseen | ratios
 
 The built-in model has seen some of these writers. So its recipe is fitted on half of them and judged on the others,
 and then the halves swap. To save time, collections are held in memory, and pass through the functions that `index`,

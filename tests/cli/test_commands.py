@@ -129,3 +129,11 @@ def test_cache_info_and_clear(cli, pages, model, tmp_path):
     assert json.loads(cli("cache", "info", "--cache", tmp_path, "--json").out)["pages"]["entries"] == 3
     assert "Freed" in cli("cache", "clear", "--cache", tmp_path).out
     assert not list(tmp_path.rglob("*.npz"))
+
+
+def test_collection_info_loads_nothing_that_encodes(released):
+    command = [sys.executable, "-X", "importtime", "-m", "writer_features", "collection", "info", "--collection"]
+    process = subprocess.run([*command, released / "collection"], capture_output=True, text=True, check=True)
+    assert "Pages: " in process.stdout and not [
+        own for own in ("numba", "cv2", "scipy") if f" {own}\n" in process.stderr
+    ]

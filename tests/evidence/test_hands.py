@@ -89,6 +89,8 @@ def test_its_xml_as_input_gives_the_same_lines(out, codex, tmp_path):
     (page,) = wf.hands(tmp_path, jobs=1).pages
     assert [line.polygon for line in page.regions] == [own.tolist() for own in read_layout(tmp_path / "f3r.xml").lines]
     assert [line.hand for line in page.regions] == [1] * 4 + [2] * 2 + [1] * 3
+    (tmp_path / "f3r.xml").write_text("<PcGts><TextRegion")
+    assert len(wf.hands(tmp_path, jobs=1, overrides={"prepare.layout": "ignore"}).pages[0].regions) == 9
 
 
 def test_corrected_xml_is_not_overwritten(out, codex, tmp_path):

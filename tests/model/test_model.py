@@ -124,3 +124,14 @@ def test_tuning_on_unseen_pages_is_on_the_benchmarks_scale(pages, model, tmp_pat
     grid = np.loadtxt(tmp_path / "grid.csv", delimiter=",", skiprows=1)
     assert len(grid) == len(tuned.grid.mean_ap) and grid[0, -1] == pytest.approx(row.scores["map"], abs=1e-3)
     assert row.scores["map"] < 90
+
+
+def test_encoding_in_parts_gives_the_same(own_pages, model, monkeypatch):
+    for name in "abcde":
+        (own_pages / f"{name}.png").write_text("no image")
+    whole = wf.encode(own_pages, model, jobs=1)
+    monkeypatch.setattr("writer_features.model.model.AT_ONCE", 4)
+    parts = wf.encode(own_pages, model, jobs=1)
+    assert parts.names == whole.names and len(parts.skipped) == 5
+    for name in ("vectors", "reliability", "letters"):
+        np.testing.assert_allclose(getattr(parts, name), getattr(whole, name), atol=1e-4)

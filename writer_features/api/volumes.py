@@ -1,5 +1,6 @@
 """The verb for who wrote what. It also takes the keywords of `writer_features.api.options.Options`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -8,6 +9,7 @@ from writer_features.api.options import Data, GivenModel, Options, check_strictn
 from writer_features.errors import SettingsError
 from writer_features.evidence.volume import Volume, attribute_volume
 from writer_features.model.storage import BUILT_IN
+from writer_features.recipes import load_settings
 from writer_features.report.pictures import files_for
 
 
@@ -41,7 +43,11 @@ def hands(
     >>> [page.page for page in hands("codex.pdf").changes]  # doctest: +SKIP
     """
     check_strictness(strictness)
-    fitted, run = start_with_model(model or BUILT_IN, options)
+    overrides = dict(options.get("overrides") or {})
+    layout = overrides.pop("prepare.layout", None)  # The model does not depend on whose lines are taken.
+    fitted, run = start_with_model(model or BUILT_IN, options | {"overrides": overrides})
+    if layout is not None:
+        fitted = replace(fitted, settings=load_settings(fitted.settings, {"prepare.layout": layout}))
     if not fitted.settings.prepare.hands:
         raise SettingsError("This model does not divide pages into hands. Leave it out, or fit it with prepare.hands.")
     dataset = open_data(data, run, labels="none")

@@ -1,8 +1,10 @@
 """A fitted pipeline."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +15,7 @@ from writer_features.atomic import replacing
 from writer_features.digests import digest
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
-from writer_features.errors import ModelError
+from writer_features.errors import ModelError, NoPagesError
 from writer_features.execution.run import Run
 from writer_features.model import storage
 from writer_features.model.encode import Encoded, RawVectors, Usable, encode_samples
@@ -25,6 +27,8 @@ from writer_features.retrieval.evidence import EvidenceModel, Traits
 from writer_features.retrieval.fusion import Gallery, WeightGrid
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source
+
+AT_ONCE = 1000  # Samples whose raw vectors are in memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +108,24 @@ class Model:
 
     def encode(self, samples: Sequence[Sample], run: Run) -> tuple[Usable, Gallery]:
         """The usable samples, and their whitened vectors."""
-        encoded = encode_samples(samples, self.codebooks, self.settings, run)
-        # Nothing else holds the raw vectors, so their memory is reused, and no vector is held twice.
-        return encoded.usable, self._whiten(encoded, encoded.raw)
+        usable, traits, count = list[Usable](), list[Traits](), 0
+        vectors: dict[str, np.ndarray] = {}
+        for start in range(0, len(samples), AT_ONCE):
+            with suppress(NoPagesError):
+                encoded = encode_samples(samples[start : start + AT_ONCE], self.codebooks, self.settings, run)
+                if not vectors:  # Only the whitened vectors of all samples are held, and those once.
+                    vectors = {
+                        name: np.empty((len(samples), own.shape[1]), np.float32) for name, own in encoded.raw.items()
+                    }
+                rows = slice(count, count := count + len(encoded.usable.samples))
+                traits.append(self._whiten(encoded, {name: own[rows] for name, own in vectors.items()}).traits)
+                usable.append(encoded.usable)
+        if not usable:
+            raise run.nothing_usable()
+        joined = Traits(*map(np.concatenate, zip(*traits, strict=True)))
+        return _joined(usable), Gallery(
+            {name: vectors[name][:count] for name in self.weights}, self.weights, joined, self.corrects
+        )
 
     def digest(self) -> str:
         return digest(*storage.to_arrays(vars(self)).values())
@@ -151,6 +170,11 @@ class Model:
         reliability, power = fuse_measures(np.array([measures for _, measures in whitened.values()]), self.weights)
         traits = Traits(places, reliability, self.evidence.commonness(power), encoded.usable.letters.astype(np.float32))
         return Gallery({name: vectors for name, (vectors, _) in whitened.items()}, self.weights, traits, self.corrects)
+
+
+def _joined(parts: Sequence[Usable]) -> Usable:
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    return Usable(*(list(chain(*own)) if isinstance(own[0], list) else np.concatenate(own) for own in columns))  # type: ignore[arg-type]
 
 
 def project_on_axis(raw: RawVectors, axis: dict[str, np.ndarray]) -> np.ndarray:
