@@ -2,11 +2,12 @@
 
 import ipaddress
 import socket
+import threading
 import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -52,6 +53,11 @@ class Downloader:
     folder: Path
     named: str | None = None  # The address that the user gave. Its host may be private.
     _resume_at: float = 0
+    _stopped: threading.Event = field(default_factory=threading.Event)
+
+    def stop(self) -> None:
+        """Every download ends soon, as it must after Ctrl-C."""
+        self._stopped.set()
 
     def file_of(self, address: str, suffix: str) -> Path:
         return self.folder / (digest(address) + suffix)
@@ -69,7 +75,7 @@ class Downloader:
                     return file
             except (_PassingError, HTTPError, ConnectionError, TimeoutError) as error:
                 failure = error
-                time.sleep(FIRST_PAUSE * 2**attempt * (attempt < ATTEMPTS - 1))
+                self._wait(FIRST_PAUSE * 2**attempt * (attempt < ATTEMPTS - 1))
         raise DownloadError(
             str(failure) if isinstance(failure, DownloadError) else "the connection failed"
         ) from failure
@@ -95,8 +101,13 @@ class Downloader:
                     if not (chunk := response.read1(2**16)):
                         return
                     file.write(chunk)
+                    self._wait(0)
             part.unlink()
             raise DownloadError(f"it is larger than the limit of {most_bytes // 2**20} MB")
+
+    def _wait(self, seconds: float) -> None:
+        if self._stopped.wait(seconds):
+            raise DownloadError("it was stopped")
 
     def _heed(self, retry_after: str) -> None:
         with suppress(InvalidHeader):
@@ -108,7 +119,7 @@ class Downloader:
             while (pause := self._resume_at - time.monotonic()) > 0:
                 if pause > LONGEST_PAUSE:
                     raise DownloadError(f"the server asks to come back in {pause / 60:.0f} minutes")
-                time.sleep(pause)
+                self._wait(pause)
             url = _parse(address)
             sent = {"Host": url.netloc or "", "User-Agent": f"writer-features/{__version__}", **headers}
             with self._connect(url) as pool:

@@ -108,6 +108,7 @@ def _download(canvases: list[Canvas], downloader: Downloader) -> list[str | Down
     try:
         return list(threads.map(fetch, canvases))
     finally:
+        downloader.stop()
         threads.shutdown(wait=False, cancel_futures=True)
 
 

@@ -25,7 +25,7 @@ def page_xml(page: PageHands, image: str) -> str:
     sheet = SubElement(root, "Page", imageFilename=printable(image), imageWidth=width, imageHeight=height)
     order = SubElement(SubElement(sheet, "ReadingOrder"), "OrderedGroup", id="order")
     for index, lines in enumerate(_blocks(page.regions)):
-        name, turn = f"r{index + 1}", (2 - round(lines[0].angle / 90) - 1) % 4 * 90 - 90
+        name, turn = f"r{index + 1}", (1 - round(lines[0].angle / 90)) % 4 * 90 - 90
         SubElement(order, "RegionRefIndexed", index=str(index), regionRef=name)
         region = SubElement(sheet, "TextRegion", id=name, custom=f"hand {{id:{lines[0].hand};}}")
         region.attrib |= {"readingOrientation": str(turn)} if turn else {}
