@@ -111,9 +111,9 @@ def archives() -> Rows:
         "`wills` with XML, will against envelope": sets["wills"],
     }
     for name, samples in cases.items():
-        yield [name, scored_unseen(samples, model), scored(samples, plain)]
+        yield [name, scored(samples, model), scored_unseen(samples, model), scored(samples, plain)]
     voynich = wf.load_dataset(DATA / "voynich" / "pages.csv").pages
-    yield ["`voynich`", scored(voynich, model), scored(voynich, plain)]
+    yield ["`voynich`", *[scored(voynich, model)] * 2, scored(voynich, plain)]
 
 
 def ink() -> Rows:
@@ -157,7 +157,7 @@ def pages() -> Rows:
 if __name__ == "__main__":
     headings = {
         clutter: ["English pages", "Top-1 / mAP"],
-        archives: ["Top-1 / mAP", "The default", "Without these steps, and with whole regions"],
+        archives: ["Top-1 / mAP", "As shipped", "Writer not seen", "Without these steps, and with whole regions"],
         ink: ["Kept / in the blocks", "Writer not seen", "Pages skipped", "The shipped networks", "Pages skipped"],
         pages: ["Set", "Pages", "Skipped", "Turned"],
     }

@@ -75,3 +75,21 @@ def test_directions_equal_the_arctangent():
     along = along[:, along.any(axis=0)].copy()
     error = normal_directions(along) - np.arctan2(along[0], -along[1]) / (2 * np.pi)
     assert np.abs((error + 0.5) % 1 - 0.5).max() < 1e-5
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_scribbles_get_lines_that_lie_on_the_page(seed):
+    rng = np.random.default_rng(seed)
+    height, width = rng.integers(40, 900, 2)
+    grey = np.full((height, width), 255, np.uint8)
+    for _ in range(rng.integers(2, 300)):
+        stroke = rng.integers((width, height)) + rng.normal(0, rng.choice([4, 12]), (8, 2)).cumsum(axis=0)
+        cv2.polylines(grey, [stroke.astype(np.int32)], False, 0, 2)
+    settings = wf.load_settings(overrides={"prepare": {"handwriting": False, "clean": False}})
+    division = prepare(Sample("", Page(grey)), settings).division
+    assert division.sides.min() >= 3 and ((division.corners >= 0) & (division.corners < (width, height))).all()
+    assert ((division.confidence >= 0) & (division.confidence <= 1)).all() and 0 in division.hands
+
+    contours, given = trace(~grey), list(rng.integers(-100, 900, (3, 4, 2)))
+    lines = find_lines(contours, rng.uniform(5, 60), rng.choice([0, 1, 3], len(contours.outer)), given)
+    assert lines.lengths.min() > 0 and len(lines.polygons()) == len(lines)

@@ -60,7 +60,8 @@ class Lines:
 def find_lines(
     contours: Contours, size: float, turns: np.ndarray | None = None, given: Sequence[np.ndarray] = ()
 ) -> Lines:
-    """
+    """Each point of the outlines gets a line.
+
     Parameters
     ----------
     contours : Contours
