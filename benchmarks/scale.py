@@ -178,6 +178,7 @@ def views(scratch: Path, count: int = 10_000) -> Rows:
     }
     with serving(store.folder) as (address, _), sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.route("**/search", lambda route: route.abort())  # `collection` times that.
         for view, selector in shown.items():
             page.goto("about:blank")
             taken = (

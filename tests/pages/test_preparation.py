@@ -161,7 +161,7 @@ def test_a_blank_page_is_called_blank(page):
 def test_steepness_is_exact_so_that_no_run_differs_from_another():
     depth = np.random.default_rng(0).integers(60, size=(200, 301), dtype=np.uint8)
     dx, dy = (slope.astype(int) for slope in cv2.spatialGradient(depth))
-    np.testing.assert_array_equal(_steepness(depth), np.rint(np.sqrt(dx**2 + dy**2) / 4))
+    np.testing.assert_array_equal(_steepness(*cv2.spatialGradient(depth)), np.rint(np.sqrt(dx**2 + dy**2) / 4))
 
 
 @pytest.mark.parametrize("border", [0, 30, 90, 300])

@@ -1,5 +1,6 @@
 """Render the pages of a PDF, at a resolution that loses none of their strokes."""
 
+import atexit
 import math
 import threading
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -48,6 +49,9 @@ def _opened(path: Path, number: int) -> AbstractContextManager[pypdfium2.PdfDocu
 @lru_cache(1)
 def _kept_open(path: Path, *_version_and_stretch: int) -> pypdfium2.PdfDocument:
     return pypdfium2.PdfDocument(path)
+
+
+atexit.register(_kept_open.cache_clear)  # Or pdfium would complain of an open document.
 
 
 def _choose_scale(page: pypdfium2.PdfPage) -> float:
