@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole. `make_files.py` says what that is."""
+"""What release 0.1.0 stored opens whole. `make_0_1_0.py` says what that is."""
 
 import json
 import sqlite3
