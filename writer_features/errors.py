@@ -35,6 +35,10 @@ class MissingDependencyError(WriterFeaturesError):
     """An optional package is not installed."""
 
 
+class DeviceError(WriterFeaturesError):
+    """A GPU that cannot do the work."""
+
+
 class CollectionError(WriterFeaturesError):
     """A collection that cannot be opened or changed as asked."""
 

@@ -9,6 +9,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from writer_features.deep.device import place
+from writer_features.deep.fused import fuse_resnet
 from writer_features.deep.pooling import DeepTen, Dgmp
 from writer_features.deep.unet import UNet, load_unet
 from writer_features.errors import ModelError
@@ -64,6 +66,15 @@ def start_network(options: Architecture, unet: str, unet_weights: str | None, se
 def load_network(options: Architecture, unet: str, tensors: dict[str, Tensor]) -> PooledResNet:
     network = PooledResNet(options, unet=None if unet == "none" else UNet(), tune_unet=unet == "tuned")
     network.load_state_dict(tensors)
+    return network
+
+
+def for_inference(network: PooledResNet, device: torch.device) -> PooledResNet:
+    """The network on the device, in its fastest form. It can no longer be trained."""
+    network.eval()
+    if device.type == "cuda" and torch.version.cuda:  # AMD's cards have no cuDNN.
+        network.backbone = fuse_resnet(network.backbone)
+    place(network, device)
     return network
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
+from itertools import batched, product
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from writer_features.deep.device import infer
+from writer_features.deep.device import device_of, forward, within_memory
 from writer_features.deep.encoder import PooledResNet
-from writer_features.deep.unet import measure_levels, standardize
+from writer_features.deep.unet import LEVELS, measure_levels, standardize
 from writer_features.encoding.fisher import unit_length
 from writer_features.pages.ink import Ink, resize
 
-BATCH_PIXELS = 2**21
+BATCH_PIXELS = {"cpu": 2**21, "cuda": 64 * 400**2}
 FINER = 16  # OpenCV takes gradients as whole numbers, and blurred ones are small.
 
 
@@ -28,11 +29,20 @@ class Patches:
     corners: np.ndarray  # (patches, 2) row and column
     side: int
 
-    def cut(self, top: int, left: int, side: int) -> Tensor:
-        window = self.pixels[top : top + side, left : left + side]
-        if self.levels is None:
-            return torch.from_numpy(window / np.float32(255))[None]
-        return standardize(window, self.levels)
+    @cached_property
+    def table(self) -> np.ndarray:
+        """(256, 1, channels) float32: the network's input for each level of `pixels`."""
+        return LEVELS / np.float32(255) if self.levels is None else standardize(LEVELS, self.levels)
+
+    def cut(self, top: int, left: int, side: int) -> np.ndarray:
+        """(side, side, channels) of the network's input."""
+        return np.atleast_3d(cv2.LUT(self.pixels[top : top + side, left : left + side], self.table))
+
+    def on(self, device: torch.device) -> list[Tensor]:
+        """Each patch as `cut` gives it. The page goes to the device once and as bytes, which is a tenth as much."""
+        pixels, table = (torch.from_numpy(own).to(device) for own in (np.atleast_3d(self.pixels), self.table[:, 0]))
+        page = table.gather(0, pixels.flatten(0, 1).long()).view(pixels.shape)
+        return [page[top : top + self.side, left : left + self.side] for top, left in self.corners.tolist()]
 
 
 def find_patches(
@@ -70,10 +80,13 @@ def find_edges(pixels: np.ndarray, blur: float) -> np.ndarray:
 
 def embed_patches(network: PooledResNet, pages: Sequence[Patches]) -> np.ndarray:
     """A vector for each page. Their patches share batches."""
-    places = [(number, *corner) for number, page in enumerate(pages) for corner in page.corners.tolist()]
-    at_once, totals = max(1, BATCH_PIXELS // pages[0].side ** 2), np.zeros((len(pages), network.length), np.float32)
-    for start in range(0, len(places), at_once):
-        batch = places[start : start + at_once]
-        images = torch.stack([pages[number].cut(top, left, pages[0].side) for number, top, left in batch])
-        np.add.at(totals, [number for number, *_ in batch], infer(network, images))
-    return unit_length(totals)
+    device = device_of(network)
+    patches = (patch for page in pages for patch in page.on(device))
+    at_once = max(1, BATCH_PIXELS[device.type] // pages[0].side ** 2)
+
+    def embed(batch: Sequence[Tensor]) -> Sequence[Tensor]:
+        return forward(network, torch.stack(tuple(batch)).permute(0, 3, 1, 2)).unbind()
+
+    vectors = [vector for batch in batched(patches, at_once) for vector in within_memory(embed, batch)]  # noqa: B911
+    starts = np.cumsum([0, *(len(page.corners) for page in pages[:-1])])
+    return unit_length(np.add.reduceat(torch.stack(vectors).cpu().numpy(), starts))

@@ -28,7 +28,10 @@ class Dgmp(nn.Module):
     def balance(self, gram: Tensor) -> Tensor:
         """β, (batch, n, 1), for (batch, n, n) Gram matrices."""
         identity = torch.eye(gram.shape[1], dtype=gram.dtype, device=gram.device)
-        return torch.linalg.solve(gram + self.ridge * identity, torch.ones_like(gram[..., :1]))
+        # The matrix is positive definite. `linalg.solve` would wait for the GPU, which a CUDA graph cannot do.
+        lower = torch.linalg.cholesky_ex(gram + self.ridge * identity).L
+        half_solved = torch.linalg.solve_triangular(lower, torch.ones_like(gram[..., :1]), upper=False)
+        return torch.linalg.solve_triangular(lower.mT, half_solved, upper=True)
 
 
 class DeepTen(nn.Module):

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from writer_features.deep.device import choose_device, infer, place
+from writer_features.deep.device import as_batch, choose_device, infer, place, within_memory
 from writer_features.deep.storage import read_tensors
 from writer_features.settings import SHIPPED_UNET
 
 CHANNELS = (16, 32, 64, 128, 256)
 STRIDE = 16
+LEVELS = np.arange(256, dtype=np.uint8)[:, None, None]  # Each grey level, in the shape of OpenCV's look-up tables.
 REACH = 112  # No output depends on a pixel further away than this.
 
 
@@ -60,13 +61,13 @@ def measure_levels(page: np.ndarray) -> tuple[np.ndarray, float]:
     return np.median(sample, axis=(0, 1)).astype(np.float32), max(float(np.percentile(strokes, 99)), 24)
 
 
-def standardize(pixels: np.ndarray, levels: tuple[np.ndarray, float]) -> Tensor:
-    """Part of an RGB page as (3, height, width), with paper near 0 and ink near −1.
+def standardize(pixels: np.ndarray, levels: tuple[np.ndarray, float]) -> np.ndarray:
+    """Part of an RGB page as float32, with paper near 0 and ink near −1.
 
     The levels are the whole page's: by its own, a blank patch would be all noise.
     """
     paper, contrast = levels
-    return torch.from_numpy(((pixels - paper) / np.float32(contrast)).clip(-3, 3)).permute(2, 0, 1)
+    return ((pixels - paper) / np.float32(contrast)).clip(-3, 3)
 
 
 def ink_logits(network: UNet, page: np.ndarray, *, tile: int = 768) -> np.ndarray:
@@ -76,7 +77,7 @@ def ink_logits(network: UNet, page: np.ndarray, *, tile: int = 768) -> np.ndarra
     for top, left in product(range(0, page.shape[0], tile), range(0, page.shape[1], tile)):
         above, before = min(top, REACH), min(left, REACH)
         context = page[top - above : top + tile + REACH, left - before : left + tile + REACH]
-        output = infer(network, standardize(context, levels)[None])[0, 0]
+        output = infer(network, as_batch([standardize(context, levels)]))[0, 0]
         logits[top : top + tile, left : left + tile] = output[above : above + tile, before : before + tile]
     return logits
 
@@ -90,8 +91,9 @@ def load_unet(weights: str | None) -> UNet:
 
 def binarize(page: np.ndarray, weights: str | None, device: str) -> np.ndarray:
     """The ink of an RGB page: uint8, 255 for ink."""
-    network = _ready(weights, device, Path(weights or SHIPPED_UNET).stat().st_mtime_ns)
-    return (ink_logits(network, page) > 0).view(np.uint8) * np.uint8(255)
+    version = Path(weights or SHIPPED_UNET).stat().st_mtime_ns
+    (logits,) = within_memory(lambda pages: [ink_logits(_ready(weights, device, version), *pages)], [page])
+    return (logits > 0).view(np.uint8) * np.uint8(255)
 
 
 @lru_cache(1)

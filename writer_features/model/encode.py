@@ -249,7 +249,8 @@ def _encode(
                 own.descriptors, own.positions, options.normalization, options.backend
             )
             result[name] = {"vector": vectors[0], "halves": quantize(vectors[1:])}
-    return [result | {FACTS: _facts(ink)} for result, ink in zip(results, inks, strict=True)]
+    # A worker that has staged the ink for a network has given its facts too.
+    return [result | ({} if ink.staged else {FACTS: _facts(ink)}) for result, ink in zip(results, inks, strict=True)]
 
 
 def _facts(ink: Ink) -> Arrays:

@@ -89,7 +89,7 @@ def _together(
 def describe(name: str, inks: Sequence[Ink], settings: Settings) -> list[LocalFeatures]:
     """A local source's features for each sample. It may be anyone's, so they are checked."""
     checked = []
-    for features in _one_each(name, getattr(settings, name).describe_batch(inks, settings), inks):
+    for features in _outputs(name, getattr(settings, name).describe_batch, inks, settings):
         if not isinstance(features, LocalFeatures):
             raise SettingsError(f"The source '{name}' must return LocalFeatures, not {type(features).__name__}.")
         if features.descriptors is None or not len(features.descriptors):
@@ -109,8 +109,7 @@ def describe(name: str, inks: Sequence[Ink], settings: Settings) -> list[LocalFe
 def embed(name: str, inks: Sequence[Ink], settings: Settings) -> list[np.ndarray]:
     """A global source's unit vector for each sample."""
     vectors = [
-        np.asarray(own, np.float32)
-        for own in _one_each(name, getattr(settings, name).embed_batch(inks, settings), inks)
+        np.asarray(own, np.float32) for own in _outputs(name, getattr(settings, name).embed_batch, inks, settings)
     ]
     for vector in vectors:
         if vector.ndim != 1:
@@ -164,7 +163,16 @@ def _code_file(source: type) -> Path | None:
     return Path(name) if name and Path(name).is_file() else None
 
 
-def _one_each(name: str, outputs: Sequence[Output], inks: Sequence[Ink]) -> Sequence[Output]:
+def _outputs(
+    name: str, method: Callable[[Sequence[Ink], Settings], Sequence[Output]], inks: Sequence[Ink], settings: Settings
+) -> Sequence[Output]:
+    """What a source's method gives: one output for each sample."""
+    if getattr(settings, name).uses_torch:
+        from writer_features.deep.device import within_memory
+
+        outputs = within_memory(lambda batch: method(batch, settings), inks)
+    else:
+        outputs = method(inks, settings)
     if len(outputs) != len(inks):
         raise SettingsError(f"The source '{name}' gave {len(outputs)} results for {len(inks)} samples.")
     return outputs

@@ -101,8 +101,7 @@ def _as_trained(source: Network, _version: object) -> Network:
 
 @lru_cache(1)
 def _ready(source: Network, seed: int, unet_weights: str | None, device: str, _version: object) -> PooledResNet:
-    from writer_features.deep.device import choose_device, place
+    from writer_features.deep.device import choose_device
+    from writer_features.deep.encoder import for_inference
 
-    network, _ = source.build(seed, unet_weights)
-    place(network.eval(), choose_device(device))
-    return network
+    return for_inference(source.build(seed, unet_weights)[0], choose_device(device))

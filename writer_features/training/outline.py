@@ -20,7 +20,8 @@ from writer_features.model.preparation import prepare
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.settings import Settings
-from writer_features.training.loop import Batch, Task, hold_out
+from writer_features.training.batches import Batch
+from writer_features.training.loop import Task, hold_out
 
 MOST_PAGES = 2000
 MOST_STOPS = 6_000_000  # Of all pages and copies together, at 272 bytes each.
@@ -78,7 +79,7 @@ def outline_task(pages: Sequence[Sample], settings: Settings, run: Run) -> Task:
     }
     draw, validate = partial(_draw_batch, labelled, options.batch), partial(_validate, heads.network, validation)
     seen = np.array([sheet.fingerprint for sheet in sheets.values()])
-    return Task(heads, draw, classification_and_reconstruction_loss, validate, about, seen)
+    return Task(heads, draw, classification_and_reconstruction_loss, validate, about, ("train.outline.batch",), seen)
 
 
 def _sheet(quota: int, settings: Settings, page: Sample) -> Sheet:
@@ -100,12 +101,12 @@ def _sheet(quota: int, settings: Settings, page: Sample) -> Sheet:
 
 def _draw_batch(sheets: Sequence[tuple[Sheet, int]], size: int, rng: np.random.Generator) -> Batch:
     """Eight stops at a time from random pages, each with all that the network sees around it."""
-    spans, writers = [], []
-    for sheet, writer in (sheets[number] for number in rng.integers(len(sheets), size=size // 8)):
-        stops = sheet.stops[rng.integers(len(sheet.stops), size=8)]
-        spans.append(sheet.channels[stops[:, None] + np.arange(-REACH, REACH + 1)])
-        writers += [writer] * 8
-    return torch.from_numpy(np.vstack(spans)).float().mT[:, :, None], torch.tensor(writers)
+    chosen, writers = zip(*(sheets[number] for number in rng.integers(len(sheets), size=size // 8)), strict=True)
+    picks = rng.integers([[len(sheet.stops)] for sheet in chosen], size=(len(chosen), 8))
+    stops = np.array([sheet.stops[own] for sheet, own in zip(chosen, picks, strict=True)])
+    rows = stops[..., None] + np.arange(-REACH, REACH + 1)
+    spans = np.vstack([sheet.channels[own] for sheet, own in zip(chosen, rows, strict=True)], dtype=np.float32)
+    return torch.from_numpy(spans).mT[:, :, None], torch.from_numpy(np.repeat(writers, 8))
 
 
 def _validate(network: nn.Module, writers: Sequence[Sequence[Sheet]]) -> float:

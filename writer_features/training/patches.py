@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from writer_features.datasets.dataset import by_writer
+from writer_features.deep.device import as_batch
 from writer_features.deep.encoder import PooledResNet
 from writer_features.deep.patches import Patches, embed_patches
 from writer_features.digests import digest
@@ -18,7 +19,8 @@ from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.settings import Settings, WriterTraining
 from writer_features.sources.network import Network
-from writer_features.training.loop import Batch, Task, hold_out
+from writer_features.training.batches import Batch
+from writer_features.training.loop import Task, hold_out
 
 Writers = list[list[Patches]]  # The pages of each.
 
@@ -48,7 +50,7 @@ def patches_task(samples: Sequence[Sample], source: Network, settings: Settings,
     }
     loss = partial(batch_hard_triplet_loss, margin=options.margin)
     draw, validate = partial(draw_batch, training, options), partial(_validate, network, validation)
-    return Task(network, draw, loss, validate, about, seen)
+    return Task(network, draw, loss, validate, about, ("train.writer.writers", "train.writer.crop"), seen)
 
 
 def batch_hard_triplet_loss(vectors: Tensor, writers: Tensor, *, margin: float = 0.1) -> Tensor:
@@ -68,7 +70,7 @@ def draw_batch(writers: Writers, options: WriterTraining, rng: np.random.Generat
             patches = writers[writer][page]
             top, left = rng.choice(patches.corners) + rng.integers(patches.side - options.crop + 1, size=2)
             crops.append(patches.cut(top, left, options.crop))
-    return torch.stack(crops), torch.from_numpy(chosen.repeat(options.patches))
+    return as_batch(crops), torch.from_numpy(chosen.repeat(options.patches))
 
 
 def _page_patches(architecture: Network, settings: Settings, sample: Sample) -> tuple[Patches, np.ndarray]:

@@ -12,18 +12,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from writer_features.datasets.textures import load_textures
-from writer_features.deep.device import infer
+from writer_features.deep.device import as_batch, infer
 from writer_features.deep.encoder import PooledResNet
 from writer_features.deep.storage import read_tensors
+from writer_features.deep.unet import LEVELS
 from writer_features.digests import digest
 from writer_features.errors import DataError, PageError
 from writer_features.pages.reading import read_pixels
 from writer_features.settings import Settings, TextureTraining
-from writer_features.training.loop import Batch, Task, Trained, hold_out, train
+from writer_features.training.batches import Batch
+from writer_features.training.loop import Task, Trained, hold_out, train
 
 # ImageNet's principal colours, each times its deviation, for the lighting noise of Krizhevsky et al.
 COLOUR_AXES = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]])
 LIGHTING = (COLOUR_AXES * [0.2175, 0.0188, 0.0045]).astype(np.float32)
+DAYLIGHT = np.zeros(3, np.float32)
 
 Examples = list[tuple[Path, int]]
 
@@ -54,6 +57,7 @@ def train_texture(folder: Path, out: Path, settings: Settings) -> Trained:
         functional.cross_entropy,
         partial(_accuracy, network, [examples[i] for i in np.flatnonzero(held)], options),
         {"kind": "texture", "classes": classes, "images": digest(*(path.name for path in textures.train))},
+        ("train.texture.batch", "train.texture.size"),
     )
     trained = train(task, options, out, seed=settings.seed, device=settings.device)
     network.load_state_dict(read_tensors(trained.weights, "texture")[0])
@@ -67,8 +71,9 @@ def _read(path: Path, size: int) -> np.ndarray:
         raise DataError(f"{path}: {error}") from error
 
 
-def _as_batch(images: list[np.ndarray]) -> Tensor:
-    return torch.from_numpy(np.stack(images, dtype=np.float32) / 255).permute(0, 3, 1, 2)
+def _lit(pixels: np.ndarray, lighting: np.ndarray = DAYLIGHT) -> np.ndarray:
+    """uint8 RGB as float32 from 0 to 1, plus an offset for each colour."""
+    return cv2.LUT(pixels, LEVELS / np.float32(255) + lighting)
 
 
 def _draw_batch(examples: Examples, options: TextureTraining, rng: np.random.Generator) -> Batch:
@@ -79,15 +84,15 @@ def _draw_batch(examples: Examples, options: TextureTraining, rng: np.random.Gen
         height, width = (min(size, round(size * math.sqrt(area * a))) for a in (aspect, 1 / aspect))
         top, left = rng.integers(size - height + 1), rng.integers(size - width + 1)
         crop = cv2.resize(_read(path, size)[top : top + height, left : left + width], (size, size))
-        images.append(crop[:, :: rng.choice([1, -1])] + 255 * LIGHTING @ rng.normal(0, 0.1, 3).astype(np.float32))
-    return _as_batch(images), torch.tensor([label for _, label in chosen])
+        crop = cv2.flip(crop, 1) if rng.integers(2) else crop
+        images.append(_lit(crop, LIGHTING @ rng.normal(0, 0.1, 3).astype(np.float32)))
+    return as_batch(images), torch.tensor([label for _, label in chosen])
 
 
 def _accuracy(network: Classifier, examples: Examples, options: TextureTraining) -> float:
     right = 0
     for start in range(0, len(examples), options.batch):
         paths, labels = zip(*examples[start : start + options.batch], strict=True)
-        right += int(
-            (infer(network, _as_batch([_read(path, options.size) for path in paths])).argmax(axis=1) == labels).sum()
-        )
+        logits = infer(network, as_batch([_lit(_read(path, options.size)) for path in paths]))
+        right += int((logits.argmax(axis=1) == labels).sum())
     return 100 * right / len(examples)

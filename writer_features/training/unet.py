@@ -12,11 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from writer_features.datasets.dibco import f_measure, find_pairs, read_pair
-from writer_features.deep.device import infer
+from writer_features.deep.device import as_batch, infer
 from writer_features.deep.unet import UNet, measure_levels, standardize
 from writer_features.errors import DataError
 from writer_features.settings import Settings, UnetTraining
-from writer_features.training.loop import Batch, Task, Trained, hold_out, train
+from writer_features.training.batches import Batch
+from writer_features.training.loop import Task, Trained, hold_out, train
 
 VALIDATION_SIDE = 448
 
@@ -46,6 +47,7 @@ def train_unet(folders: Sequence[Path], out: Path, settings: Settings) -> Traine
         _loss,
         partial(_validate, network, [examples[i] for i in np.flatnonzero(held)]),
         {"kind": "unet", "images": [image.name for image, _ in pairs]},
+        ("train.unet.batch", "train.unet.crop"),
     )
     return train(task, options, out, seed=settings.seed, device=settings.device)
 
@@ -62,7 +64,7 @@ def _validate(network: UNet, examples: list[Example]) -> float:
     for example in examples:
         starts = [max(0, side - VALIDATION_SIDE) // 2 for side in example.ink.shape]
         middle = tuple(slice(start, start + VALIDATION_SIDE) for start in starts)
-        logits = infer(network, standardize(example.pixels[middle], example.levels)[None])
+        logits = infer(network, as_batch([standardize(example.pixels[middle], example.levels)]))
         scores.append(f_measure(logits[0, 0] > 0, example.ink[middle] > 0))
     return float(np.mean(scores))
 
@@ -86,8 +88,8 @@ def _draw_batch(examples: list[Example], options: UnetTraining, rng: np.random.G
         pixels += rng.normal(0, contrast * rng.uniform(0, 0.05), ink.shape)[..., None].astype(np.float32)
         tinted = (paper + rng.normal(0, 0.06 * contrast) + rng.normal(0, 0.03 * contrast, 3)).astype(np.float32)
         images.append(standardize(pixels, (tinted, contrast * np.exp(rng.uniform(-0.35, 0.45)))))
-        truths.append(torch.from_numpy(ink)[None])
-    return torch.stack(images), torch.stack(truths)
+        truths.append(ink[..., None])
+    return as_batch(images), as_batch(truths)
 
 
 def _random_crop(example: Example, side: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
