@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -20,9 +20,8 @@ RECIPES = Path(str(files("writer_features.pipelines")))
 # Names that a source cannot have: other settings, the arrays that `encode` writes, and attributes of `Settings`.
 RESERVED = {*Settings.model_fields, *dir(Settings), "extends", "names", "vectors", "places", "letters", "file"}
 RESERVED |= {"reliability", "commonness"}
-Section = TypeVar("Section", bound=BaseModel)
-Pipeline = str | Path | Settings
-VectorFiles = Mapping[str, str | Path | Sequence[str | Path]]  # By the name of the source.
+type Pipeline = str | Path | Settings
+type VectorFiles = Mapping[str, str | Path | Sequence[str | Path]]  # By the name of the source.
 
 
 def recipe_names() -> list[str]:
@@ -211,7 +210,7 @@ def _keys(section: BaseModel, prefix: str = "") -> Iterator[str]:
             yield from _keys(value, f"{prefix}{name}.")
 
 
-def _validate(section: type[Section], values: object, prefix: tuple[str, ...]) -> Section:
+def _validate[Section: BaseModel](section: type[Section], values: object, prefix: tuple[str, ...]) -> Section:
     try:
         return section.model_validate(values)
     except ValidationError as error:

@@ -37,9 +37,11 @@ from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Box
 from writer_features.settings import Settings
 from writer_features.sources.given import given_sources
+lazy from writer_features.report.comparison import write_comparison
+lazy from writer_features.report.hands import write_hands
 
-Images = str | Path | Sequence[str | Path]
-Rectangle = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels
+type Images = str | Path | Sequence[str | Path]
+type Rectangle = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels
 
 
 @dataclass(frozen=True)
@@ -203,8 +205,6 @@ def compare(
         )
     comparison = compare_samples(samples[0], samples[1:], fitted, run)
     if out is not None:
-        from writer_features.report.comparison import write_comparison
-
         used = describe_model(fitted, model or BUILT_IN)
         write_comparison(Path(out), comparison, samples, fitted, used)
     return comparison
@@ -242,8 +242,6 @@ def cluster(
     store, model, _, run = open_collection(Store(collection), options)
     hands = group_hands(store, model, strictness=strictness, use_labels=use_labels)
     if out is not None:
-        from writer_features.report.hands import write_hands
-
         write_hands(Path(out), store, hands, run)
     return hands
 

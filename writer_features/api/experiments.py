@@ -28,6 +28,9 @@ from writer_features.recipes import VectorFiles
 from writer_features.settings import Settings
 from writer_features.sources.given import given_sources
 from writer_features.text import counted
+lazy from writer_features.report.latex import evaluation_latex
+lazy from writer_features.report.results import write_results
+lazy from writer_features.report.tables import weight_grid_csv
 
 log = logging.getLogger(__name__)
 
@@ -150,8 +153,6 @@ def benchmark(
         origin = f"fitted in this run by {len(result.models)}-fold cross-validation on the scored pages"
     result = replace(result, command=command, model_origin=origin)
     if out is not None:
-        from writer_features.report.results import write_results
-
         write_results(result, Path(out), distances=distances)
     return result
 
@@ -258,8 +259,6 @@ def tune(
     if out is not None:
         tuned.save(out)
     if grid is not None:
-        from writer_features.report.tables import weight_grid_csv
-
         write_text(Path(grid), weight_grid_csv(tuned))
     return tuned
 
@@ -327,8 +326,6 @@ def evaluate(
     for note in evaluation.notes:
         log.info("%s", note)
     if table:
-        from writer_features.report.latex import evaluation_latex
-
         write_text(table, evaluation_latex(evaluation))
     return evaluation
 

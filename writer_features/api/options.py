@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -28,11 +27,12 @@ from writer_features.recipes import Pipeline, VectorFiles, load_settings
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source, sources_of
 from writer_features.text import counted
+lazy from writer_features.deep.device import choose_device
 
 MOST_JOBS_ON_A_GPU = 4  # That binarize by the U-Net, of which each holds a copy.
 
-Data = str | Path | Dataset
-GivenModel = Model | str | Path
+type Data = str | Path | Dataset
+type GivenModel = Model | str | Path
 
 
 class Options(TypedDict, total=False):
@@ -96,7 +96,7 @@ def open_run(settings: Settings, options: Options) -> Run:
         raise SettingsError(f"jobs must be 1 or more, not {jobs}.")
     is_unet, on_gpu = settings.prepare.binarizer == "unet", False
     if is_unet or any(source.uses_torch for source in sources_of(settings).values()):
-        on_gpu = import_module("writer_features.deep.device").choose_device(settings.device).type == "cuda"
+        on_gpu = choose_device(settings.device).type == "cuda"
     jobs = min(jobs, MOST_JOBS_ON_A_GPU) if on_gpu and is_unet else jobs
     scheduler, files = options.get("scheduler"), [*weights_files(settings).values(), *code_files(settings)]
     return Run(

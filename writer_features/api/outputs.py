@@ -13,9 +13,10 @@ from itertools import islice
 from pathlib import Path
 
 from writer_features.errors import SettingsError
+lazy from writer_features.report.inspection import BACKGROUND
 
-Recognizer = Callable[[Path], bool]
-Outputs = Mapping[Path, Recognizer]
+type Recognizer = Callable[[Path], bool]
+type Outputs = Mapping[Path, Recognizer]
 
 # The start of a PNG file without metadata, up to the header of its compressed data, which tells the level.
 BARE_PNG = re.compile(rb"\x89PNG.{4}.{4}IHDR.{8}(?P<mode>..).{7}.{4}IDAT(?P<data>\x78(?P<level>.).*)", re.DOTALL)
@@ -137,8 +138,6 @@ def is_binarized(path: Path) -> bool:
 
 
 def is_inspection_sheet(path: Path) -> bool:
-    from writer_features.report.inspection import BACKGROUND
-
     try:  # No PNG filter changes the first pixel.
         return zlib.decompressobj().decompress(_bare_png(path, RGB, LEVEL_3) or b"", 4)[1:] == bytes(BACKGROUND)
     except zlib.error:

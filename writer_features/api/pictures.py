@@ -8,6 +8,7 @@ from writer_features.api import outputs
 from writer_features.api.options import Data, Options, open_data, start
 from writer_features.pages.sample import Sample
 from writer_features.report.pictures import Draw, Pictures, binarized, files_for, write_pictures
+lazy from writer_features.report.inspection import inspection_sheet
 
 
 def binarize(data: Data, out: str | Path, *, method: str | None = None, **options: Unpack[Options]) -> Pictures:
@@ -43,8 +44,6 @@ def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures
     -------
     Pictures
     """
-    from writer_features.report.inspection import inspection_sheet
-
     return _draw(data, Path(out), inspection_sheet, outputs.is_inspection_sheet, options)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import Literal, Unpack
 
 from writer_features.api import outputs
 from writer_features.api.experiments import training_samples
@@ -11,9 +11,11 @@ from writer_features.atomic import replacing
 from writer_features.datasets.folder import Labels
 from writer_features.errors import SettingsError
 from writer_features.model.extraction import weights_files
-
-if TYPE_CHECKING:
-    from writer_features.training.loop import Trained
+lazy from writer_features.report.plots import training_curves
+lazy from writer_features.training.loop import Trained
+lazy from writer_features.training.texture import train_texture
+lazy from writer_features.training.unet import train_unet
+lazy from writer_features.training.writer import train_writer
 
 
 def train(
@@ -23,7 +25,7 @@ def train(
     *,
     labels: Labels = "auto",
     **options: Unpack[Options],
-) -> "Trained":
+) -> Trained:
     """Train a network, going on from where an earlier call stopped. Needs the extra `deep`.
 
     Parameters
@@ -41,11 +43,6 @@ def train(
     -------
     Trained
     """
-    from writer_features.report.plots import training_curves
-    from writer_features.training.texture import train_texture
-    from writer_features.training.unet import train_unet
-    from writer_features.training.writer import train_writer
-
     paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
     folder, (settings, run) = Path(out), start(options)
     outputs.claim(outputs.training_files(folder), [*paths, *weights_files(settings).values()])

@@ -15,7 +15,7 @@ from writer_features.model.fit import fit_model
 from writer_features.pages.sample import Page, Sample
 from writer_features.recipes import Pipeline
 
-Images = Iterable[str | Path | np.ndarray | Sample]
+type Images = Iterable[str | Path | np.ndarray | Sample]
 
 
 class PageEncoder(TransformerMixin, BaseEstimator):

@@ -1,11 +1,9 @@
 """Look after a collection. Methods with `**options` take the keywords of `writer_features.api.options.Options`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from writer_features.collection import edits
 from writer_features.collection.database import Database
@@ -13,11 +11,10 @@ from writer_features.collection.overview import Hands, read_overview
 from writer_features.collection.summary import Summary, summarize_collection
 from writer_features.errors import CollectionError
 from writer_features.pages.sample import Box
-
-if TYPE_CHECKING:  # What encodes pages takes a second to import, and `info` needs none of it.
-    from writer_features.api.collections import Opened, Rectangle
-    from writer_features.api.options import GivenModel, Options
-    from writer_features.collection.store import Store
+lazy from writer_features.api.collections import Opened, Rectangle, cluster, open_collection, refit
+lazy from writer_features.api.options import GivenModel, Options
+lazy from writer_features.collection.boxes import move_box, undo
+lazy from writer_features.collection.store import Store
 
 
 class Collection:
@@ -34,8 +31,6 @@ class Collection:
 
     @cached_property
     def store(self) -> Store:
-        from writer_features.collection.store import Store
-
         return Store(self._database)
 
     def info(self) -> Summary:
@@ -57,8 +52,6 @@ class Collection:
 
     def hands(self, **options: Unpack[Options]) -> Hands:
         """As last clustered and edited. They are clustered first if the pages or their labels have changed."""
-        from writer_features.api.collections import cluster
-
         with self.store.reading() as held:
             overview = read_overview(held)
         return overview.hands() if overview.is_clustered else cluster(self.store.folder, **options)
@@ -108,8 +101,6 @@ class Collection:
             return edits.move_samples(self._database, names, to)
         if len(names) != 1:
             raise CollectionError("A region is moved out of one page at a time.")
-        from writer_features.collection.boxes import move_box
-
         return move_box(self.store, names[0], Box(*region), to, *self._open(options)[1:])
 
     def note(self, text: str | None, *, page: str | None = None, hand: int | None = None) -> None:
@@ -118,8 +109,6 @@ class Collection:
 
     def undo(self, **options: Unpack[Options]) -> str:
         """Take back the last of `name`, `merge`, `move`, `note` and `relabel`, and say which that was."""
-        from writer_features.collection.boxes import undo
-
         self._database.check_writable()
         return undo(*self._open(options))
 
@@ -135,12 +124,8 @@ class Collection:
         -------
         Summary
         """
-        from writer_features.api.collections import refit
-
         refit(self.store, model, options)
         return self.info()
 
     def _open(self, options: Options) -> Opened:
-        from writer_features.api.collections import open_collection
-
         return open_collection(self.store, options)

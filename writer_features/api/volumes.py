@@ -11,6 +11,7 @@ from writer_features.evidence.volume import Volume, attribute_volume
 from writer_features.model.storage import BUILT_IN
 from writer_features.recipes import load_settings
 from writer_features.report.pictures import files_for
+lazy from writer_features.report.volume import write_volume
 
 
 def hands(
@@ -58,7 +59,5 @@ def hands(
         outputs.claim(claimed, dataset.files)
     volume = attribute_volume(dataset.title, samples, fitted, run, centre=model is None, strictness=strictness)
     if out is not None:
-        from writer_features.report.volume import write_volume
-
         write_volume(Path(out), volume, xml_files, dataset.addresses, run)
     return volume

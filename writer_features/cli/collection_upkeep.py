@@ -1,16 +1,14 @@
 """The `collection` commands: upkeep, and the user's own word on the hands."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import writer_features as api
 from writer_features.cli.options import Folder, Json, OwnModel, Region, rectangle, with_shared_options
 from writer_features.cli.output import show, show_json, summary_lines
-
-if TYPE_CHECKING:
-    from writer_features.collection.summary import Summary
+lazy from writer_features.collection.summary import Summary
 
 app = Typer()
 upkeep = Typer(no_args_is_help=True, help="Look after a collection, and name, merge and correct its hands.")
@@ -129,7 +127,7 @@ def _show_result(result: dict[str, Any], line: str, json: bool) -> None:
         show(line)
 
 
-def _show_summary(summary: "Summary", json: bool) -> None:
+def _show_summary(summary: Summary, json: bool) -> None:
     if json:
         show_json(asdict(summary))
     else:

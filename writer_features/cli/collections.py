@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -20,9 +20,10 @@ from writer_features.cli.options import (
     with_shared_options,
 )
 from writer_features.cli.output import listed_lines, show, show_json, skipped_lines, summary_lines
-
-if TYPE_CHECKING:
-    from writer_features.collection.search import Answer
+lazy from writer_features.collection.search import Answer
+lazy from writer_features.report.tables import plain_table
+lazy from writer_features.report.wording import error_line, exhibit_line
+lazy from writer_features.web import server
 
 app = Typer()
 
@@ -92,8 +93,6 @@ def compare(
 
     A likelihood ratio needs a --model that was fitted with labelled writers.
     """
-    from writer_features.report.wording import error_line, exhibit_line
-
     comparison = api.compare(questioned, known, model=model, region=rectangle(region), out=out, **options)
     if json:
         show_json(asdict(comparison))
@@ -145,7 +144,6 @@ def serve(
     **options: Any,
 ) -> None:
     """Search in a web page that only this computer can reach."""
-    from writer_features.web.server import serve
 
     def announce(url: str) -> None:
         if json:
@@ -153,12 +151,10 @@ def serve(
         else:
             show(f"Open {url} (Ctrl-C stops it)")
 
-    serve(collection, port, announce, **options)
+    server.serve(collection, port, announce, **options)
 
 
-def _show_answer(answer: "Answer") -> None:
-    from writer_features.report.tables import plain_table
-
+def _show_answer(answer: Answer) -> None:
     show(f"{answer.query}{_place(answer.box)}: {answer.verdict}. {answer.warning or ''}")
     rows = [
         [

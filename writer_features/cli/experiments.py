@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -18,9 +18,16 @@ from writer_features.cli.options import (
     with_shared_options,
 )
 from writer_features.cli.output import show, show_json, skipped_lines, weights_line
-
-if TYPE_CHECKING:
-    from writer_features.evaluation.benchmark import Benchmark
+lazy from writer_features.evaluation.benchmark import Benchmark
+lazy from writer_features.report.results import as_data
+lazy from writer_features.report.tables import (
+    caption,
+    citations,
+    evaluation_table,
+    plain_table,
+    terminal_table,
+    verification_line,
+)
 
 app = Typer()
 
@@ -104,8 +111,6 @@ def tune(
     **options: Any,
 ) -> None:
     """Search the fusion weights on a grid. --grid and --json give all of it."""
-    from writer_features.report.tables import plain_table
-
     tuned = api.tune(data, model, out=out, grid=grid_file, vectors=vector_files(vectors), labels=labels, **options)
     assert tuned.grid is not None
     grid = sorted(zip(tuned.grid.mean_ap.tolist(), tuned.grid.weights.tolist(), strict=True))
@@ -157,8 +162,6 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score anyone's distances or vectors with the same metrics."""
-    from writer_features.report.tables import caption, evaluation_table
-
     evaluation = api.evaluate(distances, labels, against=against, out=out)
     if json:
         show_json({**evaluation.table.rows[0].scores, **asdict(evaluation)})
@@ -167,10 +170,7 @@ def evaluate(
         show(caption(evaluation.table), evaluation_table(evaluation), written)
 
 
-def _show_benchmark(result: "Benchmark", out: Path, json: bool) -> None:
-    from writer_features.report.results import as_data
-    from writer_features.report.tables import caption, citations, terminal_table, verification_line
-
+def _show_benchmark(result: Benchmark, out: Path, json: bool) -> None:
     if json:
         show_json({**as_data(result), "report": out / "report.html"})
         return

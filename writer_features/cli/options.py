@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, BadParameter, Option
 
 from writer_features.errors import SettingsError
+lazy from writer_features.recipes import parse_overrides
 
 PANEL = "Settings and resources"
 
@@ -85,8 +86,6 @@ def _shared(
         bool, Option("--fail-fast", help="Stop at a bad page, and do not skip it.", rich_help_panel=PANEL)
     ] = False,
 ) -> dict[str, Any]:
-    from writer_features.recipes import parse_overrides
-
     overrides = parse_overrides(assignments or []) | ({"device": device} if device else {})
     resources = {"jobs": jobs, "scheduler": scheduler, "cache": cache}
     return {"pipeline": pipeline, "overrides": overrides, "fail_fast": fail_fast, **resources}

@@ -4,14 +4,11 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 
 from writer_features.text import printable
-
-if TYPE_CHECKING:
-    from writer_features.collection.summary import Summary
+lazy from writer_features.collection.summary import Summary
 
 PIPE_WIDTH = 200  # In a file, a table should not wrap.
 
@@ -44,7 +41,7 @@ def weights_line(weights: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items())
 
 
-def summary_lines(summary: "Summary") -> list[str]:
+def summary_lines(summary: Summary) -> list[str]:
     model = summary.model + f", from {summary.fitted_on:,} pages" * bool(summary.fitted_on)
     advice = ["The collection has outgrown its model. Run `writer-features collection refit`."] * summary.outgrown
     advice += filter(None, [summary.advice])

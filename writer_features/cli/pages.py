@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
@@ -10,9 +10,7 @@ import writer_features as api
 from writer_features.cli.options import Data, Json, OutFolder, OwnModel, Strictness, with_shared_options
 from writer_features.cli.output import listed_lines, show, show_json, skipped_lines
 from writer_features.text import counted, percent
-
-if TYPE_CHECKING:
-    from writer_features.report.pictures import Pictures
+lazy from writer_features.report.pictures import Pictures
 
 app = Typer()
 
@@ -57,7 +55,7 @@ def inspect(data: Data, out: OutFolder, json: Json = False, **options: Any) -> N
     _show_pictures(api.inspect(data, out, **options), out, json)
 
 
-def _show_pictures(pictures: "Pictures", out: Path, json: bool) -> None:
+def _show_pictures(pictures: Pictures, out: Path, json: bool) -> None:
     if json:
         show_json(asdict(pictures))
     else:

@@ -3,16 +3,14 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Typer
 
 import writer_features as api
 from writer_features.cli.options import Json, Labels, OutFolder, with_shared_options
 from writer_features.cli.output import show, show_json
-
-if TYPE_CHECKING:
-    from writer_features.training.loop import Trained
+lazy from writer_features.training.loop import Trained
 
 app = Typer()
 train = Typer(no_args_is_help=True, help="Train a network. Run again, it goes on from its last epoch.")
@@ -60,7 +58,7 @@ def texture(
     _show(api.train("texture", data, out, **options), "Top-1", json)
 
 
-def _show(trained: "Trained", metric: str, json: bool) -> None:
+def _show(trained: Trained, metric: str, json: bool) -> None:
     if os.environ.get("RANK", "0") != "0":  # Under torchrun, one process speaks for all.
         return
     if json:

@@ -4,6 +4,9 @@ from typer import Typer
 
 from writer_features.cli.options import Assignments, CacheFolder, Json, Pipeline
 from writer_features.cli.output import show, show_json
+lazy from writer_features.execution.cache import Cache
+lazy from writer_features.locations import default_cache
+lazy from writer_features.recipes import load_settings, parse_overrides, to_yaml
 
 app = Typer()
 cache = Typer(no_args_is_help=True, help="Inspect or clear the stage cache.")
@@ -13,8 +16,6 @@ app.add_typer(cache, name="cache")
 @app.command()
 def config(pipeline: Pipeline = None, assignments: Assignments = None, json: Json = False) -> None:
     """Print the settings in force, as a file to edit and pass to --pipeline."""
-    from writer_features.recipes import load_settings, parse_overrides, to_yaml
-
     settings = load_settings(pipeline or "default", parse_overrides(assignments or []))
     if json:
         show_json(settings.model_dump(mode="json"))
@@ -25,9 +26,6 @@ def config(pipeline: Pipeline = None, assignments: Assignments = None, json: Jso
 @cache.command()
 def info(folder: CacheFolder = None, json: Json = False) -> None:
     """Show where the cache is and what it holds."""
-    from writer_features.execution.cache import Cache
-    from writer_features.locations import default_cache
-
     stored = Cache(folder or default_cache())
     kinds = stored.info()
     if json:
@@ -42,9 +40,6 @@ def info(folder: CacheFolder = None, json: Json = False) -> None:
 @cache.command()
 def clear(folder: CacheFolder = None, json: Json = False) -> None:
     """Delete the cache's entries. Other files in its folder stay."""
-    from writer_features.execution.cache import Cache
-    from writer_features.locations import default_cache
-
     stored = Cache(folder or default_cache())
     freed = sum(held["bytes"] for held in stored.info().values())
     stored.clear()

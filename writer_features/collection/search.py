@@ -114,7 +114,7 @@ class Answer:
     warning: str | None
     decision: Decision
     box: Box | None
-    other_hands: list["Answer"]
+    other_hands: list[Answer]
 
 
 class Searcher:

@@ -32,7 +32,7 @@ class Store:
         self.folder, self.reading = self.database.folder, self.database.reading
 
     @classmethod
-    def create(cls, folder: Path, model: Model, origin: str) -> "Store":
+    def create(cls, folder: Path, model: Model, origin: str) -> Store:
         file = folder / COLLECTION_FILE
         with replacing(file) as scratch, as_collection_error(file):
             try:

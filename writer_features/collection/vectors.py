@@ -50,7 +50,7 @@ class Rows:
     fingerprints: np.ndarray
     vectors: np.ndarray
 
-    def none(self) -> "Rows":
+    def none(self) -> Rows:
         return Rows([], self.traits.take(slice(0)), self.fingerprints[:0], self.vectors[:0])
 
     def gallery(self) -> Gallery:

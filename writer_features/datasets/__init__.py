@@ -15,6 +15,7 @@ from writer_features.errors import DataError, SettingsError
 from writer_features.locations import DOWNLOADS, default_cache
 from writer_features.pages.reading import SUFFIXES
 from writer_features.text import clean_text, counted, is_address
+lazy from writer_features.datasets.iiif import load_iiif
 
 KNOWN_DATASETS = (icdar2013.DATASET, cvl.DATASET, madcat.DATASET, historical_wi.DATASET, iam.DATASET)
 MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt"}
@@ -52,8 +53,6 @@ def load_dataset(
     """
     path = Path(os.path.abspath(data))  # noqa: PTH100  (resolving links would lose the name)
     if is_address(data) or (path.is_file() and path.suffix.lower() in IIIF_SUFFIXES):
-        from writer_features.datasets.iiif import load_iiif
-
         _check_protocol(protocol, ("all",), data)
         return replace(load_iiif(data, (cache or default_cache()).absolute() / DOWNLOADS), path=Path(data))
     if not path.exists():

@@ -13,7 +13,7 @@ DELIMITERS = ",;\t|"
 SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
-Row = tuple[int, list[str]]  # The line's number, and its cells.
+type Row = tuple[int, list[str]]  # The line's number, and its cells.
 
 
 def read_lines(path: Path) -> Iterator[str]:

@@ -49,7 +49,7 @@ class PooledResNet(nn.Module):
             images = torch.sigmoid(-self.unet(images))
         return self.pooling(self.backbone((images - self.mean) / self.deviation))
 
-    def train(self, mode: bool = True) -> "PooledResNet":
+    def train(self, mode: bool = True) -> PooledResNet:
         """A frozen U-Net also keeps its batch statistics."""
         super().train(mode)
         if self.unet is not None:

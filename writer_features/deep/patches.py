@@ -87,6 +87,6 @@ def embed_patches(network: PooledResNet, pages: Sequence[Patches]) -> np.ndarray
     def embed(batch: Sequence[Tensor]) -> Sequence[Tensor]:
         return forward(network, torch.stack(tuple(batch)).permute(0, 3, 1, 2)).unbind()
 
-    vectors = [vector for batch in batched(patches, at_once) for vector in within_memory(embed, batch)]  # noqa: B911
+    vectors = [vector for batch in batched(patches, at_once) for vector in within_memory(embed, batch)]
     starts = np.cumsum([0, *(len(page.corners) for page in pages[:-1])])
     return unit_length(np.add.reduceat(torch.stack(vectors).cpu().numpy(), starts))

@@ -21,7 +21,7 @@ WALK = np.arange(-22, 23, 4)  # The contour points around a stop whose direction
 CELL = 24  # Pixels.
 REACHES = (1, 1), (6, 1), (1, 6), (12, 12)  # Of the neighbourhoods, in cells across and down.
 
-Weights = Mapping[str, np.ndarray]
+type Weights = Mapping[str, np.ndarray]
 
 
 class Stops(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
+lazy from scipy.special import softmax
 
 from writer_features.compilation import kernel
 from writer_features.encoding.gmm import Mixture, fit_mixture
@@ -143,8 +144,6 @@ class Codebook:
         self, descriptors: np.ndarray, target: np.ndarray, normalization: Normalization = "root"
     ) -> np.ndarray:
         """To first order, how much each descriptor adds to the dot product of `encode`'s result with `target`."""
-        from scipy.special import softmax
-
         mixture, projected = self.mixture, _project(descriptors, self.centre, self.axes)
         gradients = _gradients(moments := mixture.moments(projected)[0], mixture)
         if normalization == "root":
@@ -166,7 +165,7 @@ class Codebook:
         return {name: array for name, array in arrays.items() if array is not None}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Codebook":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Codebook:
         mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
         return cls(arrays["centre"], arrays.get("axes"), mixture)
 

@@ -31,7 +31,7 @@ class Whitening:
         """Of `apply(vector) @ target`, with the length that `apply` divides by held fixed."""
         return self.shrink(target) / np.linalg.norm(self.shrink(vector - self.centre))
 
-    def recentred(self, vectors: np.ndarray) -> "Whitening":
+    def recentred(self, vectors: np.ndarray) -> Whitening:
         """Centred nearer to the mean of independent (n, d) vectors, as far as that is no noise (James & Stein 1961).
 
         The noise counts twice, because the very vectors that made the centre will be scored against each other.

@@ -11,7 +11,7 @@ from writer_features.retrieval.metrics import ScoreRows
 from writer_features.retrieval.rerank import rerank
 from writer_features.sources.protocol import sources_of
 
-Scorers = dict[tuple[str, str], ScoreRows]  # By method and regime.
+type Scorers = dict[tuple[str, str], ScoreRows]  # By method and regime.
 REGIMES = {
     "strict": "Strict: each pair is scored on its own.",
     "adapted": "Adapted: centred and whitened on the scored pages, without their labels.",

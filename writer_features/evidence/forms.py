@@ -42,7 +42,7 @@ class Writing:
     gallery: Gallery  # Of it alone.
 
     @classmethod
-    def of(cls, sample: Sample, model: Model) -> "Writing":
+    def of(cls, sample: Sample, model: Model) -> Writing:
         ink = prepare(sample, model.settings)
         return cls(ink, model.whiten(encode_ink(sample, ink, model.codebooks, model.settings)))
 

@@ -26,7 +26,7 @@ CODE = (
 )
 START = struct.Struct("<II")  # Of an entry: the checksum of the rest, and the length of its JSON header.
 HEX = "[0-9a-f]" * 32
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 @cache

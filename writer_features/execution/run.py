@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 from joblib import Parallel, cpu_count, delayed
@@ -24,8 +24,7 @@ from writer_features.pages.sample import Page, Sample
 
 log = logging.getLogger(__name__)
 
-Output = TypeVar("Output")
-Work = Callable[[Sequence[Sample]], Sequence[Output | PageError]]  # An outcome for each sample.
+type Work[Output] = Callable[[Sequence[Sample]], Sequence[Output | PageError]]  # An outcome for each sample.
 FEW_TASKS = 3  # No more than these are done sooner than a worker starts.
 
 
@@ -67,7 +66,7 @@ class Run:
         reasons = [f"{name}: {reason}" for name, reason in self.skipped.items()]
         return NoPagesError(f"No usable page is left. {next(iter(reasons), '')}".strip())
 
-    def for_derived_samples(self) -> "Run":
+    def for_derived_samples(self) -> Run:
         """For halves and augmented copies, whose failure is no fault of the user's page."""
         return replace(self, fail_fast=False, quiet=True, skipped={}, notes=[], warnings=[])
 
@@ -81,13 +80,13 @@ class Run:
                 self.skip(sample, PageError(f"cannot be read: {error.strerror}"))
         return keys
 
-    def track(self, steps: Iterable[Output], label: str, total: int) -> Iterable[Output]:
+    def track[Output](self, steps: Iterable[Output], label: str, total: int) -> Iterable[Output]:
         """With a progress bar, on a terminal."""
         console = Console(stderr=True)
         shown = self.shows_progress and console.is_terminal and log.isEnabledFor(logging.INFO)
         return track(steps, label, total, console=console, transient=True, disable=not shown)
 
-    def map_samples(
+    def map_samples[Output](
         self, work: Work[Output], samples: Iterable[Sample], label: str, *, batch: int = 1
     ) -> Iterator[tuple[Sample, Output]]:
         """Each sample with its result. One that fails is skipped.
@@ -105,18 +104,18 @@ class Run:
                 else:
                     yield sample, outcome
 
-    def map_each(
+    def map_each[Output](
         self, work: Callable[[Sample], Output], samples: Iterable[Sample], label: str
     ) -> Iterator[tuple[Sample, Output]]:
         """`map_samples` for work on one sample at a time."""
         return self.map_samples(partial(_each, work), samples, label)
 
-    def map_threads(self, work: Callable[..., Output], tasks: Sequence[tuple[Any, ...]]) -> list[Output]:
+    def map_threads[Output](self, work: Callable[..., Output], tasks: Sequence[tuple[Any, ...]]) -> list[Output]:
         """For a few NumPy jobs on large arrays, which other processes would have to copy."""
         with threadpool_limits(1):
             return Parallel(self.jobs, backend="threading")(delayed(work)(*task) for task in tasks)
 
-    def _outcomes(
+    def _outcomes[Output](
         self, work: Work[Output], tasks: Sequence[Sequence[Sample]]
     ) -> Iterator[Sequence[Output | PageError]]:
         calls = (partial(work, task) for task in tasks)
@@ -131,7 +130,7 @@ class Run:
         return {file: file_digest(file) for file in needed if os.access(file, os.R_OK)}
 
 
-def attempt(work: Callable[..., Output], *arguments: Any) -> Output | PageError:
+def attempt[Output](work: Callable[..., Output], *arguments: Any) -> Output | PageError:
     """The result, or the fault of the page."""
     try:
         return work(*arguments)
@@ -145,7 +144,7 @@ def attempt(work: Callable[..., Output], *arguments: Any) -> Output | PageError:
         return PageError(OUT_OF_MEMORY)
 
 
-def _each(work: Callable[[Sample], Output], samples: Sequence[Sample]) -> list[Output | PageError]:
+def _each[Output](work: Callable[[Sample], Output], samples: Sequence[Sample]) -> list[Output | PageError]:
     return [attempt(work, sample) for sample in samples]
 
 

@@ -17,7 +17,7 @@ from functools import cache, partial
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -29,11 +29,10 @@ from writer_features.digests import file_digest
 from writer_features.errors import ClusterError, MissingDependencyError, WriterFeaturesError
 from writer_features.execution.cache import code_digest
 
-Output = TypeVar("Output")
 PATIENCE = 10  # Seconds, for a scheduler to answer and for its first worker to join.
 
 
-def in_this_process(calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
+def in_this_process[Output](calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
     threads = cv2.getNumThreads()
     _keep_freed_memory()
     cv2.setNumThreads(1)
@@ -44,7 +43,7 @@ def in_this_process(calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
         cv2.setNumThreads(threads)
 
 
-def in_processes(calls: Iterable[Callable[[], Output]], jobs: int) -> Iterator[Output]:
+def in_processes[Output](calls: Iterable[Callable[[], Output]], jobs: int) -> Iterator[Output]:
     # joblib renews a worker that has grown, as by importing torch, and no call is lost by that.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with parallel_config("loky", inner_max_num_threads=1, initializer=_start_process):
@@ -60,7 +59,9 @@ def in_processes(calls: Iterable[Callable[[], Output]], jobs: int) -> Iterator[O
         ) from error
 
 
-def on_cluster(calls: Iterable[tuple[Callable[[], Output], Mapping[Path, str]]], address: str) -> Iterator[Output]:
+def on_cluster[Output](
+    calls: Iterable[tuple[Callable[[], Output], Mapping[Path, str]]], address: str
+) -> Iterator[Output]:
     """Each call comes with the digests of the files that it reads."""
     with _client(address) as client:
         with parallel_config("dask", client=client):
@@ -102,7 +103,7 @@ def _client(address: str) -> Iterator[Any]:
             ) from error
 
 
-def _as_remote(call: Callable[[], Output], files: Mapping[Path, str], code: str) -> Output:
+def _as_remote[Output](call: Callable[[], Output], files: Mapping[Path, str], code: str) -> Output:
     """Whatever a worker computes from other files or code would be wrong, and would stay in the cache."""
     _use_one_thread()
     if code != code_digest():

@@ -29,7 +29,7 @@ from writer_features.sources.protocol import local_sources, sources_of
 REVISION = 1  # Of the encoder: all that lies between a source's descriptors and a stored vector.
 FACTS = "facts"  # The name of the cache entry about a sample itself.
 
-Codebooks = Mapping[str, Codebook]
+type Codebooks = Mapping[str, Codebook]
 RawVectors = NewType("RawVectors", dict[str, np.ndarray])
 """(samples, d) for each source, before whitening. `Model.whiten` makes a `Gallery` of them."""
 
@@ -51,7 +51,7 @@ class Usable:
     geometry: np.ndarray  # The fields of `Geometry`.
     divisions: list[Division | None]  # Into lines and hands, where the settings ask for that.
 
-    def take(self, rows: np.ndarray) -> "Usable":
+    def take(self, rows: np.ndarray) -> Usable:
         columns = (getattr(self, field.name) for field in fields(self))
         return Usable(*([own[row] for row in rows] if isinstance(own, list) else own[rows] for own in columns))  # type: ignore[arg-type]
 
@@ -74,7 +74,7 @@ class Encoded(NamedTuple):
     halves: dict[str, np.ndarray]  # (samples, 2, d) int8 for each local source: the vectors of a sample's two halves.
     reliability: dict[str, np.ndarray]  # For the sources whose file of vectors gives it.
 
-    def take(self, rows: np.ndarray) -> "Encoded":
+    def take(self, rows: np.ndarray) -> Encoded:
         return Encoded(self.usable.take(rows), *({name: own[rows] for name, own in part.items()} for part in self[1:]))  # type: ignore[arg-type]
 
     def whiten(
@@ -86,10 +86,10 @@ class Encoded(NamedTuple):
             measures[:, AGREEMENT] = given / (2 - given)
         return vectors, measures
 
-    def only(self, source: str) -> "Encoded":
+    def only(self, source: str) -> Encoded:
         return Encoded(self.usable, *({name: part[name] for name in part if name == source} for part in self[1:]))  # type: ignore[arg-type]
 
-    def join(self, other: "Encoded") -> "Encoded":
+    def join(self, other: Encoded) -> Encoded:
         def joined(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Any:
             return {
                 name: own + theirs[name] if isinstance(own, list) else np.concatenate([own, theirs[name]])
@@ -203,7 +203,7 @@ class _Entry(NamedTuple):
     codebook: Codebook | None
 
 
-def _fill_table(keys: Mapping[Sample, str], entries: Mapping[str, _Entry], settings: Settings, run: Run) -> "_Table":
+def _fill_table(keys: Mapping[Sample, str], entries: Mapping[str, _Entry], settings: Settings, run: Run) -> _Table:
     """A row for each sample: from the cache, and else by encoding what it lacks."""
     prepared, table = section_key(settings, PREPARATION), _Table(len(keys))
     kinds = {FACTS: "pages"} | dict.fromkeys(entries, "vectors")

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,9 +20,9 @@ from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage
 from writer_features.settings import SHIPPED_UNET, Settings
 from writer_features.sources.protocol import Source, sources_of
+lazy from writer_features.deep.device import within_memory
 
-Output = TypeVar("Output")
-SourceWork = Callable[[Sequence[str], dict[Sample, Ink]], Sequence[dict]]  # Of some sources, and of a batch.
+type SourceWork = Callable[[Sequence[str], dict[Sample, Ink]], Sequence[dict]]  # Of some sources, and of a batch.
 AHEAD, PAGES_TOGETHER = 16, 8  # Pages that each worker may prepare ahead of a shared network; and that it gets at once.
 PREPARATION = "prepare"  # Its name beside those of the sources, as in the settings.
 
@@ -65,7 +64,7 @@ def _stage(
     return list(zip(work(names, inks), staged, strict=True))
 
 
-def extract(
+def extract[Output](
     work: Callable[[dict[Sample, Ink]], Sequence[Output]], settings: Settings, samples: Sequence[Sample]
 ) -> list[Output | PageError]:
     """`work` on the ink of the samples. Each page is decoded once, and a bad sample fails alone."""
@@ -77,7 +76,7 @@ def extract(
     return list((outcomes | dict(zip(inks, _together(work, inks), strict=True))).values())
 
 
-def _together(
+def _together[Output](
     work: Callable[[dict[Sample, Ink]], Sequence[Output]], inks: dict[Sample, Ink]
 ) -> Sequence[Output | PageError]:
     """All at once, or else one by one."""
@@ -163,13 +162,11 @@ def _code_file(source: type) -> Path | None:
     return Path(name) if name and Path(name).is_file() else None
 
 
-def _outputs(
+def _outputs[Output](
     name: str, method: Callable[[Sequence[Ink], Settings], Sequence[Output]], inks: Sequence[Ink], settings: Settings
 ) -> Sequence[Output]:
     """What a source's method gives: one output for each sample."""
     if getattr(settings, name).uses_torch:
-        from writer_features.deep.device import within_memory
-
         outputs = within_memory(lambda batch: method(batch, settings), inks)
     else:
         outputs = method(inks, settings)

@@ -139,7 +139,7 @@ class Model:
         np.savez(file, **storage.to_arrays(vars(self)))  # type: ignore[arg-type]
 
     @classmethod
-    def load(cls, path: str | Path, sources: Sequence[Source] = ()) -> "Model":
+    def load(cls, path: str | Path, sources: Sequence[Source] = ()) -> Model:
         """Read a file from `fit` or `save`.
 
         Parameters
@@ -155,7 +155,7 @@ class Model:
             raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
 
     @classmethod
-    def read(cls, file: BinaryIO, name: str, sources: Sequence[Source] = ()) -> "Model":
+    def read(cls, file: BinaryIO, name: str, sources: Sequence[Source] = ()) -> Model:
         return cls(**storage.read_fields(file, name, sources))
 
     def _whiten(self, encoded: Encoded, buffers: dict[str, np.ndarray]) -> Gallery:

@@ -21,6 +21,7 @@ from writer_features.pages.sample import Outline, Sample
 from writer_features.pages.scan import DecodedPage, Scan
 from writer_features.pages.sideways import TurnVotes, find_turns
 from writer_features.settings import Settings
+lazy from writer_features.deep.unet import binarize
 
 REVISION = 2  # Of all that lies between a file and its ink.
 MOST_PIXELS = 12_000_000  # That are binarized when the size is normalized.
@@ -77,8 +78,6 @@ def prepare(
 def binarize_scan(scan: Scan, settings: Settings, scale: float = 1) -> np.ndarray:
     """uint8, with the ink at 255."""
     if settings.prepare.binarizer == "unet":
-        from writer_features.deep.unet import binarize
-
         return binarize(resize(scan.colour(), scale), settings.prepare.unet_weights, settings.device)
     method = {"adaptive": adaptive, "otsu": otsu, "sauvola": sauvola}[settings.prepare.binarizer]
     return method(resize(scan.grey, scale))  # type: ignore[operator]

@@ -26,7 +26,7 @@ class Reference:
     places: np.ndarray  # (samples,) on the nuisance axis, before the strength of the bridge
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Reference":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Reference:
         if "rows" in arrays:
             return cls(**arrays)
         # Format 1 has whole pages, no measures, and their letters in no order.

@@ -52,6 +52,6 @@ class Division:
         return {"lines": lines, "corners": self.corners}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Division":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Division:
         hands, confidence, angles, sides = arrays["lines"]
         return cls(hands.astype(int), confidence, angles, sides.astype(int), arrays["corners"])

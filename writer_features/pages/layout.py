@@ -27,7 +27,7 @@ NO_HANDWRITING = re.compile(
 TEXT_ELEMENTS = {"TextBlock", "TextRegion", "TableCell", "TextLine"}
 ALTO_BOX = "HPOS", "VPOS", "WIDTH", "HEIGHT"
 
-Size = tuple[float, float]
+type Size = tuple[float, float]
 
 
 class Zone(NamedTuple):

@@ -10,7 +10,7 @@ from writer_features.errors import PageError
 from writer_features.pages.layout import Layout, Size, Zone
 from writer_features.pages.reading import Storage
 
-Mapping = Callable[[np.ndarray], np.ndarray]  # Of (n, 2) points.
+type Mapping = Callable[[np.ndarray], np.ndarray]  # Of (n, 2) points.
 QUARTER_TURNS = {6: -90, 8: 90}  # Degrees clockwise that undo an EXIF orientation.
 NEAR_LINE, REACH, THINNEST_LINE = 128, 0.6, 6  # A grey level; in heights of a line; in pixels.
 

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from writer_features.errors import PageError
 from writer_features.pages.limits import OUT_OF_MEMORY, TOO_LARGE, check_size
+lazy from writer_features.pages.pdf import count_pages, render_page
 
 MULTI_PAGE_SUFFIXES = {".tif", ".tiff", ".pdf"}
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2", ".j2k", ".heic", ".heif", *MULTI_PAGE_SUFFIXES}
@@ -21,8 +22,6 @@ NEW_SUBFILE_TYPE, SUBFILE_TYPE = 254, 255  # TIFF tags.
 REDUCED_OR_MASK = 0b101  # Bits of the first.
 MOST_STRETCH = 4.2  # A fax has 2.1. Resolutions that lie further apart are no real ones.
 _PILLOW_LIMIT = threading.Lock()
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,6 @@ def list_frames(path: Path) -> list[int]:
     try:
         with _decoding():
             if _is_pdf(path):
-                from writer_features.pages.pdf import count_pages
-
                 return list(range(count_pages(path))) or [0]
             return _with_image(path, _full_frames) or [0]
     except PageError:
@@ -93,8 +90,6 @@ def decode(
             return upright(Image.fromarray(source))
         if not _is_pdf(source):
             return _with_image(source, upright)
-        from writer_features.pages.pdf import render_page
-
         image, dpi = render_page(source, frame)
         return _to_array(image, colour), Storage(image.size, dpi=(dpi, dpi))
 
@@ -123,7 +118,7 @@ def _is_pdf(path: Path) -> bool:
     return start.startswith(b"%PDF-") or (path.suffix.lower() == ".pdf" and b"%PDF-" in start)
 
 
-def _with_image(path: Path, use: Callable[[Image.Image], Result]) -> Result:
+def _with_image[Result](path: Path, use: Callable[[Image.Image], Result]) -> Result:
     def attempt() -> Result:
         # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
         with path.open("rb") as file, _open(file) as image:

@@ -49,7 +49,7 @@ class Half(NamedTuple):
     """The first (0) or second (1) half of the writing of a page, or of another region."""
 
     number: int
-    of: "Region | None" = None
+    of: Region | None = None
 
 
 class Outline(NamedTuple):
@@ -59,7 +59,7 @@ class Outline(NamedTuple):
     quarter_turns: int = 0  # Clockwise, that make them upright.
 
     @classmethod
-    def of(cls, polygons: Sequence[Sequence[Sequence[int]]], quarter_turns: int = 0) -> "Outline":
+    def of(cls, polygons: Sequence[Sequence[Sequence[int]]], quarter_turns: int = 0) -> Outline:
         return cls(tuple(tuple((x, y) for x, y in polygon) for polygon in polygons), quarter_turns)
 
 
@@ -69,7 +69,7 @@ class Without(NamedTuple):
     boxes: tuple[Box, ...]
 
 
-Region = Box | Half | Outline | Without
+type Region = Box | Half | Outline | Without
 
 
 class Geometry(NamedTuple):
@@ -83,7 +83,7 @@ class Geometry(NamedTuple):
     angle: float  # Degrees clockwise by which the lines run.
 
 
-def bounding_box(region: "Region | None") -> Box | None:
+def bounding_box(region: Region | None) -> Box | None:
     if isinstance(region, Outline):
         corners = np.vstack(region.polygons)
         return Box(*corners.min(axis=0).tolist(), *(np.ptp(corners, axis=0) + 1).tolist())
@@ -123,10 +123,10 @@ class Sample:
     def image(self) -> Path | np.ndarray:
         return self.page.image
 
-    def halves(self) -> list["Sample"]:
+    def halves(self) -> list[Sample]:
         return [replace(self, name=f"{self.name}#half{n + 1}", region=Half(n, self.region)) for n in (0, 1)]
 
-    def without(self, boxes: Sequence[Box]) -> "Sample":
+    def without(self, boxes: Sequence[Box]) -> Sample:
         return replace(self, region=Without(tuple(boxes))) if boxes else self
 
     def identity(self) -> str:

@@ -17,8 +17,8 @@ from writer_features.pages.reading import decode
 from writer_features.pages.sample import Box, Half, Outline, Page, Region, Sample, Without
 from writer_features.retrieval.duplicates import SIDE
 
-Window = tuple[slice, slice]  # Rows and columns.
-Step = Callable[[np.ndarray], np.ndarray]
+type Window = tuple[slice, slice]  # Rows and columns.
+type Step = Callable[[np.ndarray], np.ndarray]
 SMALLEST_SIDE = 16
 IN_LINE = 0.3  # The share of a piece of ink that must lie inside the lines.
 SKEW = 10  # Degrees off a quarter turn that are left to the measurement of the writing's skew.
@@ -42,10 +42,10 @@ class Scan:
         """x and y of the first pixel in the whole image."""
         return round(self.to_image[0, 2]), round(self.to_image[1, 2])
 
-    def crop(self, window: Window) -> "Scan":
+    def crop(self, window: Window) -> Scan:
         return self._moved(lambda image: image[window], np.array([[1, 0, window[1].start], [0, 1, window[0].start]]))
 
-    def turn(self, degrees: float) -> "Scan":
+    def turn(self, degrees: float) -> Scan:
         """Clockwise."""
         if abs(degrees - (quarters := round(degrees / 90)) * 90) <= SKEW:
             degrees = 90 * quarters
@@ -60,13 +60,13 @@ class Scan:
         )
         return turned if self.text is None else replace(turned, text=cv2.warpAffine(self.text, forward, size, flags=0))
 
-    def without(self, boxes: Sequence[Box]) -> "Scan":
+    def without(self, boxes: Sequence[Box]) -> Scan:
         back = np.linalg.inv(self.to_image)
         corners = (np.array([[x, y, 1], [x + w, y, 1], [x + w, y + h, 1], [x, y + h, 1]]) for x, y, w, h in boxes)
         outside = ~fill_polygons((own @ back[:2].T for own in corners), self.grey.shape)
         return replace(self, text=outside if self.text is None else self.text & outside)
 
-    def dark_on_light(self) -> "Scan":
+    def dark_on_light(self) -> Scan:
         if min(self.grey.shape) < SMALLEST_SIDE:
             raise PageError(f"too small to hold handwriting ({self.grey.shape[1]} × {self.grey.shape[0]} pixels)")
         return replace(self, grey=~self.grey, steps=(*self.steps, np.invert)) if has_light_writing(self.grey) else self
@@ -92,7 +92,7 @@ class Scan:
             rgb = step(rgb)
         return rgb
 
-    def _moved(self, step: Step, back: np.ndarray) -> "Scan":
+    def _moved(self, step: Step, back: np.ndarray) -> Scan:
         text, to_image = None if self.text is None else step(self.text), self.to_image @ np.vstack([back, [0, 0, 1]])
         return replace(self, grey=step(self.grey), text=text, to_image=to_image, steps=(*self.steps, step))
 

@@ -18,7 +18,7 @@ class TurnVotes(NamedTuple):
     positions: np.ndarray  # (n, 2) of stops on the handwriting
     logits: np.ndarray  # (n, 4) for the quarter turns clockwise that make each upright
 
-    def turned(self, quarters: int, shape: tuple[int, ...]) -> "TurnVotes":
+    def turned(self, quarters: int, shape: tuple[int, ...]) -> TurnVotes:
         """On the page of this shape, once it is turned clockwise."""
         positions, (height, width) = self.positions, shape
         for _ in range(quarters):

@@ -19,7 +19,7 @@ from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage
 from writer_features.settings import Settings
 
-Draw = Callable[[Sample, Settings], Image.Image]
+type Draw = Callable[[Sample, Settings], Image.Image]
 
 
 @dataclass(frozen=True)

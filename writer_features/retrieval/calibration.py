@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
+lazy from scipy.optimize import minimize
 
 from writer_features.retrieval.evidence import EvidenceModel
 
@@ -94,8 +95,6 @@ def calibrate_case(pairs: Pairs, letters: tuple[float, float]) -> Calibration | 
 
 def fit_evidence(pairs: Pairs, prior: EvidenceModel, weights: np.ndarray | None = None) -> EvidenceModel:
     """The threshold, the slope and the trust in short samples that give these pairs the lowest Cllr."""
-    from scipy.optimize import minimize
-
     weights = _balanced(np.ones(len(pairs.same)) if weights is None else weights, pairs.same)
 
     def model(change: np.ndarray) -> EvidenceModel:
@@ -114,7 +113,6 @@ def fit_evidence(pairs: Pairs, prior: EvidenceModel, weights: np.ndarray | None 
 
 def _fit_line(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> list[float]:
     """The slope and intercept of the log₁₀ ratios whose odds come nearest to these probabilities."""
-    from scipy.optimize import minimize
 
     def cost_and_gradient(line: np.ndarray) -> tuple[float, list[float]]:
         odds = np.log(10) * (line[0] * scores + line[1])

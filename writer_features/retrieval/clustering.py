@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
+lazy from scipy.cluster.hierarchy import fcluster, linkage
 
 from writer_features.retrieval import pools
 from writer_features.retrieval.evidence import EvidenceModel
@@ -31,7 +32,6 @@ def find_hands(gallery: Gallery, model: EvidenceModel, strictness: float = 0) ->
     Among many hands some are alike by chance, so there a join needs more, as a match does.
     So it does in unfamiliar writing.
     """
-    from scipy.cluster.hierarchy import fcluster, linkage
 
     def cluster(pool: Gallery) -> np.ndarray:
         ratios = cautious_ratios(pool, model, slice(None))

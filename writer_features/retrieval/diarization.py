@@ -18,7 +18,8 @@ LEAST_TYPICAL, TYPICAL_SLOPE = 0.5, 10  # Below, a line is as likely by no hand 
 SWITCH = 0.05  # How often the next line is by another hand.
 MOST_HANDS = 8
 
-Evidence = Callable[[np.ndarray, np.ndarray], float]  # log₁₀ of the ratio for one writer, given two masks of lines.
+# log₁₀ of the ratio for one writer, given two masks of lines.
+type Evidence = Callable[[np.ndarray, np.ndarray], float]
 
 
 class LineSimilarities:

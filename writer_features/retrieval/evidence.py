@@ -27,14 +27,14 @@ class Traits(NamedTuple):
     letters: np.ndarray
 
     @classmethod
-    def usual(cls, places: np.ndarray) -> "Traits":
+    def usual(cls, places: np.ndarray) -> Traits:
         """Of pages of which only the places are known."""
         return cls(places, *(np.full(len(places), value, np.float32) for value in (USUAL_RELIABILITY, 0, 200)))
 
-    def take(self, rows: slice | np.ndarray | list[int] | tuple) -> "Traits":
+    def take(self, rows: slice | np.ndarray | list[int] | tuple) -> Traits:
         return Traits(*(column[rows] for column in self))
 
-    def as_rows(self) -> "Traits":
+    def as_rows(self) -> Traits:
         """Against other samples' traits, these then give a matrix."""
         return self.take((slice(None), None))
 
@@ -124,7 +124,7 @@ class EvidenceModel:
         commonness = np.maximum(first.commonness, second.commonness)
         return self.slope * np.minimum(CAUTION_RATE * commonness, MOST_CAUTION) * is_measured
 
-    def narrowed(self, commonness: float) -> "EvidenceModel":
+    def narrowed(self, commonness: float) -> EvidenceModel:
         """For unit vectors that all have this much in common, as without centring. Scores then span only the rest."""
         rest = 1 - commonness
         return replace(

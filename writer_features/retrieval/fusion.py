@@ -67,7 +67,7 @@ class Gallery:
         """Unit vectors whose dot products are the cosines."""
         return fuse([self.vectors[name] for name in self.weights], list(self.weights.values()))
 
-    def take(self, pages: np.ndarray) -> "Gallery":
+    def take(self, pages: np.ndarray) -> Gallery:
         if np.array_equal(pages, np.arange(len(self))):
             return self
         return Gallery(

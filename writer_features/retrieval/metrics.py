@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.sparse import coo_array, csgraph
 
 from writer_features.compilation import kernel
 from writer_features.errors import DataError
 
-ScoreRows = Callable[[slice], np.ndarray]
+type ScoreRows = Callable[[slice], np.ndarray]
 """The similarities of some pages to all pages, so that no N × N matrix need exist."""
 
 BLOCK = 2**23  # Scores at a time.
@@ -31,8 +32,6 @@ def number_labels(labels: Sequence[Hashable]) -> np.ndarray:
 
 def components(pairs: np.ndarray, count: int) -> np.ndarray:
     """A number for each of `count` pages, which is equal for those that (n, 2) pairs link, however indirectly."""
-    from scipy.sparse import coo_array, csgraph
-
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
     return csgraph.connected_components(links, directed=False)[1].astype(np.int64)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import DisjointSet
 
 from writer_features.retrieval.evidence import Traits
 from writer_features.retrieval.fusion import Gallery
@@ -12,7 +13,7 @@ from writer_features.retrieval.metrics import ScoreRows, blocks, components
 POOL = 2000  # Pages. A quarter are its core, whose results count, and the others are the core's neighbours.
 LISTED = 100  # Neighbours of each page.
 
-Method = Callable[[np.ndarray, Traits], np.ndarray]  # Of a pool's (n, n) cosines and its traits.
+type Method = Callable[[np.ndarray, Traits], np.ndarray]  # Of a pool's (n, n) cosines and its traits.
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Lists:
     scores: np.ndarray
 
     @classmethod
-    def empty(cls, count: int) -> "Lists":
+    def empty(cls, count: int) -> Lists:
         shape = count, min(LISTED, POOL)
         return cls(np.empty(shape, np.int32), np.empty(shape, np.float32))
 
@@ -97,8 +98,6 @@ def _pools(gallery: Gallery) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def _cores(nearest: Lists, size: int) -> Iterator[np.ndarray]:
     """Sets of up to `size` pages that cut only weak links: pages are joined from the strongest link down."""
-    from scipy.cluster.hierarchy import DisjointSet
-
     count, listed = nearest.pages.shape
     joined = DisjointSet(range(count))
     links = np.argsort(-nearest.scores, axis=None, kind="stable")[: 10 * count]

@@ -1,17 +1,12 @@
 """The source `cgd` (Jain & Doermann 2014)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from writer_features.settings import Positive
 from writer_features.sources.protocol import LocalSource
-
-if TYPE_CHECKING:
-    from writer_features.descriptors.features import LocalFeatures
-    from writer_features.pages.ink import Ink
+lazy from writer_features.descriptors.contour_gradient import contour_gradients
+lazy from writer_features.descriptors.features import LocalFeatures
+lazy from writer_features.pages.ink import Ink
 
 
 class Cgd(LocalSource):
@@ -27,6 +22,4 @@ class Cgd(LocalSource):
     """The least distance between cuts, in stroke widths. Each value cuts the page anew."""
 
     def describe(self, ink: Ink) -> LocalFeatures:
-        from writer_features.descriptors.contour_gradient import contour_gradients
-
         return contour_gradients(ink.contours, **dict(self))

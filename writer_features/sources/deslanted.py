@@ -1,17 +1,12 @@
 """The source `deslanted`. Slant and size decide much of the other sources, so this one adds what they miss."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from writer_features.settings import Count
 from writer_features.sources.protocol import LocalSource
-
-if TYPE_CHECKING:
-    from writer_features.descriptors.features import LocalFeatures
-    from writer_features.pages.ink import Ink
+lazy from writer_features.descriptors.features import LocalFeatures
+lazy from writer_features.descriptors.walk import deslanted_gradients
+lazy from writer_features.pages.ink import Ink
 
 
 class Deslanted(LocalSource):
@@ -27,6 +22,4 @@ class Deslanted(LocalSource):
     """Steps of 1.5 pixels along the outline, from one square to the next."""
 
     def describe(self, ink: Ink) -> LocalFeatures:
-        from writer_features.descriptors.walk import deslanted_gradients
-
         return deslanted_gradients(ink.contours, **dict(self))

@@ -1,19 +1,14 @@
 """Page vectors that were computed elsewhere, as a source: `--vectors NAME=FILE.npz`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from writer_features.settings import File, Settings
 from writer_features.sources.protocol import Source, sources_of
-
-if TYPE_CHECKING:
-    from writer_features.datasets.vectors import PageVectors
-    from writer_features.pages.sample import Sample
+lazy from writer_features.datasets.vectors import PageVectors, look_up_vectors
+lazy from writer_features.pages.sample import Sample
 
 
 class GivenVectors(Source):
@@ -26,8 +21,6 @@ class GivenVectors(Source):
 
     def look_up(self, samples: Sequence[Sample], *, partial: bool = False) -> PageVectors:
         """A row for each sample. With `partial`, samples that the files lack are passed over."""
-        from writer_features.datasets.vectors import look_up_vectors
-
         return look_up_vectors([Path(name) for name in self.vectors], samples, partial=partial)
 
 

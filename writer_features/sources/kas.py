@@ -1,17 +1,14 @@
 """The source `kas` (Ferrari et al. 2008; Jain & Doermann 2014)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from writer_features.settings import Positive
 from writer_features.sources.protocol import LocalSource
-
-if TYPE_CHECKING:
-    from writer_features.descriptors.features import LocalFeatures
-    from writer_features.pages.ink import Ink
+lazy from writer_features.descriptors.features import LocalFeatures
+lazy from writer_features.descriptors.kas import kas
+lazy from writer_features.pages.ink import Ink
 
 
 class Kas(LocalSource):
@@ -29,6 +26,4 @@ class Kas(LocalSource):
     """slides: Jain & Doermann's numbers. ferrari: those in Ferrari's order. directed: directions, log lengths."""
 
     def describe(self, ink: Ink) -> LocalFeatures:
-        from writer_features.descriptors.kas import kas
-
         return kas(ink.contours, **dict(self))

@@ -1,23 +1,20 @@
 """The source `network` (Wang, Maier & Christlein): a sample is the mean of its patches' vectors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
+lazy import numpy as np
 
 from writer_features.settings import Architecture, File, Settings
 from writer_features.sources.protocol import GlobalSource
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from writer_features.deep.encoder import PooledResNet
-    from writer_features.deep.patches import Patches
-    from writer_features.pages.ink import Ink
+lazy from writer_features.deep.device import choose_device
+lazy from writer_features.deep.encoder import PooledResNet, for_inference, load_network, start_network
+lazy from writer_features.deep.patches import Patches, embed_patches, find_patches
+lazy from writer_features.deep.storage import read_tensors, training_pages
+lazy from writer_features.pages.ink import Ink
 
 
 class Network(GlobalSource, Architecture):
@@ -48,13 +45,9 @@ class Network(GlobalSource, Architecture):
         return Path(self.weights) if self.weights else None
 
     def training_fingerprints(self) -> np.ndarray | None:
-        from writer_features.deep.storage import training_pages
-
         return training_pages(Path(self.weights)) if self.weights else None
 
     def embed_batch(self, inks: Sequence[Ink], settings: Settings) -> list[np.ndarray]:
-        from writer_features.deep.patches import embed_patches
-
         network = _ready(self, settings.seed, settings.prepare.unet_weights, settings.device, self._version())
         return list(embed_patches(network, [ink.staged.get(self.name) or self.stage(ink) for ink in inks]))
 
@@ -65,8 +58,6 @@ class Network(GlobalSource, Architecture):
         return Path(self.weights).stat().st_mtime_ns if self.weights else None
 
     def find_patches(self, ink: Ink) -> Patches:
-        from writer_features.deep.patches import find_patches
-
         colour = self.unet != "none"
         return find_patches(
             ink,
@@ -80,9 +71,6 @@ class Network(GlobalSource, Architecture):
 
     def build(self, seed: int, unet_weights: str | None) -> tuple[PooledResNet, Network]:
         """The network, and the settings that it was built with: those in its weights file, if it has one."""
-        from writer_features.deep.encoder import load_network, start_network
-        from writer_features.deep.storage import read_tensors
-
         if self.weights is None:
             return start_network(self, self.unet, unet_weights, seed), self
         stored, (tensors, _) = _as_trained(self, self._version()), read_tensors(Path(self.weights), "writer")
@@ -91,8 +79,6 @@ class Network(GlobalSource, Architecture):
 
 @lru_cache(1)
 def _as_trained(source: Network, _version: object) -> Network:
-    from writer_features.deep.storage import read_tensors
-
     if source.weights is None:
         return source
     _, about = read_tensors(Path(source.weights), "writer")
@@ -101,7 +87,4 @@ def _as_trained(source: Network, _version: object) -> Network:
 
 @lru_cache(1)
 def _ready(source: Network, seed: int, unet_weights: str | None, device: str, _version: object) -> PooledResNet:
-    from writer_features.deep.device import choose_device
-    from writer_features.deep.encoder import for_inference
-
     return for_inference(source.build(seed, unet_weights)[0], choose_device(device))

@@ -1,19 +1,15 @@
 """What a source is. Subclass `LocalSource` or `GlobalSource` to bring your own."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
+
+lazy import numpy as np
 
 from writer_features.settings import Section, Settings
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from writer_features.descriptors.features import LocalFeatures
-    from writer_features.pages.ink import Ink
+lazy from writer_features.descriptors.features import LocalFeatures
+lazy from writer_features.pages.ink import Ink
 
 
 class Source(Section):

@@ -1,17 +1,12 @@
 """The source `surf` (Bay et al. 2008)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from writer_features.settings import Positive
 from writer_features.sources.protocol import LocalSource
-
-if TYPE_CHECKING:
-    from writer_features.descriptors.features import LocalFeatures
-    from writer_features.pages.ink import Ink
+lazy from writer_features.descriptors.features import LocalFeatures
+lazy from writer_features.descriptors.surf import surf
+lazy from writer_features.pages.ink import Ink
 
 
 class Surf(LocalSource):
@@ -29,6 +24,4 @@ class Surf(LocalSource):
     """false turns each window to its dominant gradient, which discards slant."""
 
     def describe(self, ink: Ink) -> LocalFeatures:
-        from writer_features.descriptors.surf import surf
-
         return surf(ink.coverage, **dict(self))

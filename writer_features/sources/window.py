@@ -1,17 +1,12 @@
 """The source `window`: the histogram of `cgd`, without cutting words into pieces."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from writer_features.settings import Count
 from writer_features.sources.protocol import LocalSource
-
-if TYPE_CHECKING:
-    from writer_features.descriptors.features import LocalFeatures
-    from writer_features.pages.ink import Ink
+lazy from writer_features.descriptors.dense_contour import dense_contour_gradients
+lazy from writer_features.descriptors.features import LocalFeatures
+lazy from writer_features.pages.ink import Ink
 
 
 class Window(LocalSource):
@@ -27,6 +22,4 @@ class Window(LocalSource):
     """Contour points from one square to the next."""
 
     def describe(self, ink: Ink) -> LocalFeatures:
-        from writer_features.descriptors.dense_contour import dense_contour_gradients
-
         return dense_contour_gradients(ink.contours, **dict(self))

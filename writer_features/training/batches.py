@@ -12,8 +12,8 @@ from torch import Tensor
 
 MOST_THREADS = 12
 
-Batch = tuple[Tensor, Tensor]
-Draw = Callable[[np.random.Generator], Batch]
+type Batch = tuple[Tensor, Tensor]
+type Draw = Callable[[np.random.Generator], Batch]
 
 
 def draw_batches(draw: Draw, steps: range, seed: tuple[int, ...], device: torch.device) -> Generator[Batch]:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 HEADS = {"namer": "classifier", "drawer": "decoder"}  # Their names in the checkpoints of release 0.1.0.
 RENAMED = re.compile(rf"^({'|'.join(HEADS)})\b")
 
-Curves = list[dict[str, float]]
+type Curves = list[dict[str, float]]
 
 
 def save_checkpoint(path: Path, step: Stepper, run: dict[str, Any], curves: Curves) -> None:

@@ -22,7 +22,7 @@ from writer_features.sources.network import Network
 from writer_features.training.batches import Batch
 from writer_features.training.loop import Task, hold_out
 
-Writers = list[list[Patches]]  # The pages of each.
+type Writers = list[list[Patches]]  # The pages of each.
 
 
 def patches_task(samples: Sequence[Sample], source: Network, settings: Settings, run: Run) -> Task:

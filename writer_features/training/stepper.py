@@ -11,7 +11,7 @@ from writer_features.training.batches import Batch
 
 WARM_UP = 3  # Calls before a graph is recorded. They make the optimizer's state, and let cuDNN choose its kernels.
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+type Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 class Stepper:

@@ -28,7 +28,7 @@ COLOUR_AXES = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], 
 LIGHTING = (COLOUR_AXES * [0.2175, 0.0188, 0.0045]).astype(np.float32)
 DAYLIGHT = np.zeros(3, np.float32)
 
-Examples = list[tuple[Path, int]]
+type Examples = list[tuple[Path, int]]
 
 
 class Classifier(nn.Module):

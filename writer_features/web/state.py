@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -31,7 +31,6 @@ from writer_features.text import clean_text
 
 UPLOADS_KEPT, EXPORTS_KEPT, WRITINGS_KEPT = 50, 64, 4
 CACHE_BYTES = 64 * 2**20
-Result = TypeVar("Result")
 
 
 class GoneError(Exception):
@@ -61,7 +60,7 @@ class ServerState:
     def model(self) -> Model:
         return self.opened.model
 
-    async def in_turn(self, request: Request, work: Callable[[], Result]) -> Result:
+    async def in_turn[Result](self, request: Request, work: Callable[[], Result]) -> Result:
         """Heavy work is done one at a time, since it uses every core. What was given up meanwhile is not begun."""
 
         def on_current_model() -> Result:
@@ -144,7 +143,7 @@ class ServerState:
         return table()
 
 
-def _keep(recent: OrderedDict, key: object, value: Result, most: int) -> Result:
+def _keep[Result](recent: OrderedDict, key: object, value: Result, most: int) -> Result:
     recent[key] = value
     recent.move_to_end(key)
     if len(recent) > most:
