@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/writer-features demo --pipeline config.yaml --out out/demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# TIER is default, middle or full. CASES names cases or tables. ACCEPT=1 expects the new figures from now on.
+bench: .venv/installed-dev
+	set -f; $(BIN)/python -m benchmarks $(CASES) $(if $(TIER),--tier $(TIER)) $(if $(ACCEPT),--accept)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

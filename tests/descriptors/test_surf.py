@@ -10,7 +10,7 @@ from writer_features.descriptors.surf import describe, surf
 
 usual_surf = partial(surf, threshold=100, octaves=4, upright=True)
 
-# From benchmarks/opencv_surf.py, on write_page(writer, 0, lines=2, width=800) for writers 0 and 1.
+# From fixtures/make_opencv_surf.py, on write_page(writer, 0, lines=2, width=800) for writers 0 and 1.
 REFERENCE = np.load(Path(__file__).parent / "fixtures" / "opencv_surf.npz")
 
 

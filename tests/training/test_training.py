@@ -1,8 +1,6 @@
 import json
 import subprocess
 import sys
-from functools import partial
-from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pytest
@@ -62,14 +60,6 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(pairs, tmp_path, monkeypatch
     assert len((tmp_path / "broken" / "curves.csv").read_text().splitlines()) == 4
     with pytest.raises(ModelError, match="differs in: seed"):
         wf.train("unet", pairs, tmp_path / "broken", overrides=TINY_UNET | {"seed": 1})
-
-
-def test_spawned_loaders_share_the_pages():
-    pages = np.random.default_rng(0).integers(256, size=(50, 200, 100), dtype=np.uint8)
-    batches = loop.Batches(partial(np.random.Generator.choice, a=pages), 0, 0)
-    sent = ForkingPickler.dumps(batches)
-    assert len(sent) < pages.nbytes / 100
-    np.testing.assert_array_equal(ForkingPickler.loads(sent)[7], batches[7])
 
 
 def test_the_gradient_scaler_is_resumed(pairs, tmp_path, monkeypatch):

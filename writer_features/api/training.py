@@ -6,8 +6,9 @@ from typing import Literal, Unpack
 
 from writer_features.api import outputs
 from writer_features.api.experiments import training_samples
-from writer_features.api.options import Options, open_data, start
+from writer_features.api.options import Data, Options, open_data, start
 from writer_features.atomic import replacing
+from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.folder import Labels
 from writer_features.errors import SettingsError
 from writer_features.model.extraction import weights_files
@@ -20,7 +21,7 @@ lazy from writer_features.training.writer import train_writer
 
 def train(
     kind: Literal["unet", "writer", "texture"],
-    data: str | Path | Sequence[str | Path],
+    data: Data | Sequence[Data],
     out: str | Path,
     *,
     labels: Labels = "auto",
@@ -32,8 +33,8 @@ def train(
     ----------
     kind : {"unet", "writer", "texture"}
         The binarizer, the pipeline's deep source, or a texture classifier.
-    data : str, Path, or a sequence of them
-        "texture" takes one folder.
+    data : str, Path, Dataset, or a sequence of them
+        "unet" takes folders, and "texture" one folder.
     out : str or Path
         A folder for the weights, the checkpoint and the curves.
     labels : {"auto", "folders", "names", "none"}
@@ -43,13 +44,14 @@ def train(
     -------
     Trained
     """
-    paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
+    given = [data] if isinstance(data, str | Path | Dataset) else data
+    paths = [part.path if isinstance(part, Dataset) else Path(part) for part in given]
     folder, (settings, run) = Path(out), start(options)
     outputs.claim(outputs.training_files(folder), [*paths, *weights_files(settings).values()])
     if kind == "unet":
         trained = train_unet(paths, folder, settings)
     elif kind == "writer":
-        parts = [training_samples(open_data(path, run, labels=labels), run) for path in paths]
+        parts = [training_samples(open_data(part, run, labels=labels), run) for part in given]
         trained = train_writer(parts, folder, settings, run)
     elif kind == "texture" and len(paths) == 1:
         trained = train_texture(paths[0], folder, settings)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor, from_numpy, nn
+from torch import Tensor, from_numpy
 
 from writer_features.atomic import replacing
 from writer_features.errors import ModelError
@@ -45,11 +45,13 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
     return tensors, about
 
 
-def write_weights(path: Path, network: nn.Module, about: Mapping[str, Any], seen: np.ndarray | None = None) -> None:
+def write_weights(
+    path: Path, tensors: Mapping[str, Tensor], about: Mapping[str, Any], seen: np.ndarray | None = None
+) -> None:
     """Store as float16 every tensor that fits it. `seen` are the fingerprints of the training pages."""
     halved = {
         name: tensor.half() if tensor.is_floating_point() and tensor.abs().max() < HALF_MAX else tensor
-        for name, tensor in network.state_dict().items()
+        for name, tensor in tensors.items()
     }
     write_tensors(path, halved | ({} if seen is None else {SEEN: from_numpy(seen).half()}), about)
 

@@ -2,10 +2,12 @@
 
 import logging
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from writer_features.deep.storage import read_tensors, write_tensors
 from writer_features.errors import ModelError
@@ -19,13 +21,29 @@ RENAMED = re.compile(rf"^({'|'.join(HEADS)})\b")
 type Curves = list[dict[str, float]]
 
 
-def save_checkpoint(path: Path, step: Stepper, run: dict[str, Any], curves: Curves) -> None:
-    tensors = dict(step.network.state_dict())
-    for index, moments in step.optimizer.state_dict()["state"].items():
-        tensors |= {f"adam/{index}/{name}": value for name, value in moments.items()}
-    write_tensors(
-        path, tensors, {"kind": run["kind"], "run": run, "curves": curves, "scaler": step.scaler.state_dict()}
+@dataclass(frozen=True)
+class Snapshot:
+    """A copy of a run's state, which can be written while the run goes on."""
+
+    network: dict[str, Tensor]
+    moments: dict[str, Tensor]
+    scaler: dict[str, Any]
+    curves: Curves
+
+
+def take_snapshot(step: Stepper, curves: Curves) -> Snapshot:
+    adam = step.optimizer.state_dict()["state"]
+    moments = {f"adam/{index}/{name}": value for index in adam for name, value in adam[index].items()}
+    network, moments = (
+        {name: tensor.contiguous().to("cpu", copy=True) for name, tensor in tensors.items()}
+        for tensors in (step.network.state_dict(), moments)
     )
+    return Snapshot(network, moments, step.scaler.state_dict(), list(curves))
+
+
+def save_checkpoint(path: Path, snapshot: Snapshot, run: dict[str, Any]) -> None:
+    about = {"kind": run["kind"], "run": run, "curves": snapshot.curves, "scaler": snapshot.scaler}
+    write_tensors(path, snapshot.network | snapshot.moments, about)
 
 
 def resume(path: Path, step: Stepper, run: dict[str, Any]) -> Curves:

@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +22,12 @@ from writer_features.deep.storage import write_weights
 from writer_features.errors import DeviceError, SettingsError
 from writer_features.settings import Schedule
 from writer_features.training.batches import Draw, draw_batches
-from writer_features.training.checkpoint import Curves, resume, save_checkpoint
+from writer_features.training.checkpoint import Curves, Snapshot, resume, save_checkpoint, take_snapshot
 from writer_features.training.stepper import Loss, Stepper
 
 log = logging.getLogger(__name__)
+
+WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,11 @@ def train(task: Task, schedule: Schedule, out: Path, *, seed: int, device: str) 
 
 
 def _train(task: Task, schedule: Schedule, out: Path, seed: int, rank: int, device: torch.device) -> Trained:
-    weights, checkpoint = out / "weights.safetensors", out / "checkpoint.safetensors"
     about = json.loads(json.dumps({**task.about, "seed": seed, "schedule": schedule.model_dump()}))
     step = Stepper(task.network, task.loss, schedule, device)
-    curves = resume(checkpoint, step, about) if checkpoint.exists() else []
-    steps = range(len(curves) * schedule.steps, schedule.epochs * schedule.steps)
-    with closing(draw_batches(task.draw_batch, steps, (seed, rank), device)) as batches:
+    curves = resume(out / CHECKPOINT, step, about) if (out / CHECKPOINT).exists() else []
+    steps, saving = range(len(curves) * schedule.steps, schedule.epochs * schedule.steps), None
+    with closing(draw_batches(task.draw_batch, steps, (seed, rank), device)) as batches, ThreadPoolExecutor(1) as saver:
         for epoch in range(len(curves), schedule.epochs):
             started = time.perf_counter()
             task.network.train()
@@ -93,11 +95,23 @@ def _train(task: Task, schedule: Schedule, out: Path, seed: int, rank: int, devi
             )
             if rank == 0:
                 log.info("Epoch %d of %d: loss %.4f, validation %.1f", epoch + 1, schedule.epochs, loss, score)
-                if score >= max(scores, default=-math.inf):
-                    write_weights(weights, task.network, {**about, "epoch": epoch + 1, "validation": score}, task.seen)
-                _write_curves(out / "curves.csv", curves)
-                save_checkpoint(checkpoint, step, about, curves)
-    return Trained(weights, curves)
+                if saving:
+                    saving.result()
+                # A GPU gets through an epoch in little more time than the disk takes for a checkpoint.
+                saving = saver.submit(_save, out, take_snapshot(step, curves), about, task.seen)
+    if saving:
+        saving.result()
+    return Trained(out / WEIGHTS, curves)
+
+
+def _save(out: Path, snapshot: Snapshot, about: dict[str, Any], seen: np.ndarray | None) -> None:
+    curves, last = snapshot.curves, snapshot.curves[-1]
+    if last["validation"] == max(row["validation"] for row in curves):
+        best = {**about, "epoch": last["epoch"], "validation": last["validation"]}
+        write_weights(out / WEIGHTS, snapshot.network, best, seen)
+    rows = [",".join(last), *(",".join(f"{value:.6g}" for value in row.values()) for row in curves)]
+    write_text(out / "curves.csv", "\n".join(rows) + "\n")
+    save_checkpoint(out / CHECKPOINT, snapshot, about)
 
 
 def learning_rate(schedule: Schedule, epoch: float, scores: list[float]) -> float:
@@ -144,8 +158,3 @@ def _from_first_process(value: float, device: torch.device) -> float:
     if distributed.is_initialized():
         distributed.broadcast(shared, 0)
     return shared.item()
-
-
-def _write_curves(path: Path, curves: Curves) -> None:
-    rows = [",".join(curves[0]), *(",".join(f"{value:.6g}" for value in row.values()) for row in curves)]
-    write_text(path, "\n".join(rows) + "\n")

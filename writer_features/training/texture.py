@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from writer_features.datasets.textures import load_textures
+from writer_features.datasets.textures import Textures, load_textures
 from writer_features.deep.device import as_batch, infer
 from writer_features.deep.encoder import PooledResNet
 from writer_features.deep.storage import read_tensors
@@ -44,24 +44,30 @@ class Classifier(nn.Module):
 def train_texture(folder: Path, out: Path, settings: Settings) -> Trained:
     """The test images are scored once, with the epoch that was best on a part of the training images."""
     options, textures = settings.train.texture, load_textures(folder, seed=settings.seed)
-    classes = textures.classes
-    examples, test = (
-        [(path, classes.index(path.parent.name)) for path in part] for part in (textures.train, textures.test)
-    )
+    task = texture_task(textures, settings)
+    trained = train(task, options, out, seed=settings.seed, device=settings.device)
+    task.network.load_state_dict(read_tensors(trained.weights, "texture")[0])
+    return replace(trained, test_score=_accuracy(task.network.eval(), _labelled(textures.test, textures), options))
+
+
+def texture_task(textures: Textures, settings: Settings) -> Task:
+    options, examples = settings.train.texture, _labelled(textures.train, textures)
     held = hold_out(len(examples), options.validation, settings.seed)
     torch.manual_seed(settings.seed)
-    network = Classifier(PooledResNet(options), len(classes))
-    task = Task(
+    network = Classifier(PooledResNet(options), len(textures.classes))
+    return Task(
         network,
         partial(_draw_batch, [examples[i] for i in np.flatnonzero(~held)], options),
         functional.cross_entropy,
         partial(_accuracy, network, [examples[i] for i in np.flatnonzero(held)], options),
-        {"kind": "texture", "classes": classes, "images": digest(*(path.name for path in textures.train))},
+        {"kind": "texture", "classes": textures.classes, "images": digest(*(path.name for path in textures.train))},
         ("train.texture.batch", "train.texture.size"),
     )
-    trained = train(task, options, out, seed=settings.seed, device=settings.device)
-    network.load_state_dict(read_tensors(trained.weights, "texture")[0])
-    return replace(trained, test_score=_accuracy(network.eval(), test, options))
+
+
+def _labelled(images: list[Path], textures: Textures) -> Examples:
+    classes = textures.classes
+    return [(path, classes.index(path.parent.name)) for path in images]
 
 
 def _read(path: Path, size: int) -> np.ndarray:
@@ -89,7 +95,7 @@ def _draw_batch(examples: Examples, options: TextureTraining, rng: np.random.Gen
     return as_batch(images), torch.tensor([label for _, label in chosen])
 
 
-def _accuracy(network: Classifier, examples: Examples, options: TextureTraining) -> float:
+def _accuracy(network: nn.Module, examples: Examples, options: TextureTraining) -> float:
     right = 0
     for start in range(0, len(examples), options.batch):
         paths, labels = zip(*examples[start : start + options.batch], strict=True)

@@ -30,6 +30,10 @@ class Example:
 
 
 def train_unet(folders: Sequence[Path], out: Path, settings: Settings) -> Trained:
+    return train(unet_task(folders, settings), settings.train.unet, out, seed=settings.seed, device=settings.device)
+
+
+def unet_task(folders: Sequence[Path], settings: Settings) -> Task:
     options = settings.train.unet
     pairs = [pair for folder in folders for pair in find_pairs(folder)]
     if len(pairs) < 2:
@@ -41,7 +45,7 @@ def train_unet(folders: Sequence[Path], out: Path, settings: Settings) -> Traine
     held = hold_out(len(examples), options.validation, settings.seed)
     torch.manual_seed(settings.seed)
     network = UNet()
-    task = Task(
+    return Task(
         network,
         partial(_draw_batch, [examples[i] for i in np.flatnonzero(~held)], options),
         _loss,
@@ -49,7 +53,6 @@ def train_unet(folders: Sequence[Path], out: Path, settings: Settings) -> Traine
         {"kind": "unet", "images": [image.name for image, _ in pairs]},
         ("train.unet.batch", "train.unet.crop"),
     )
-    return train(task, options, out, seed=settings.seed, device=settings.device)
 
 
 def _loss(logits: Tensor, ink: Tensor) -> Tensor:

@@ -1,13 +1,14 @@
-"""Fit the model that ships with the package: python benchmarks/built_in_model.py"""
+"""Fit the model that ships with the package: python -m tools.built_in_model"""
 
+import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from harness import DATA
 
 import writer_features as wf
+from benchmarks.data import DATA
 from writer_features.api.options import start
 from writer_features.datasets.dataset import by_writer
 from writer_features.encoding.whitening import Whitening
@@ -148,6 +149,10 @@ def _fit_evidence(conditions: Sequence[Condition]) -> EvidenceModel:
 
 
 if __name__ == "__main__":
-    built_in = fit_built_in(development_sets())
-    built_in.save(BUILT_IN)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--without", metavar="KIND", help="leave out one kind of writing, such as khatt")
+    parser.add_argument("--out", default=BUILT_IN, help="another file than the one that ships")
+    asked = parser.parse_args()
+    built_in = fit_built_in({kind: pages for kind, pages in development_sets().items() if kind != asked.without})
+    built_in.save(asked.out)
     print(built_in.evidence)

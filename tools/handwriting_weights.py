@@ -1,24 +1,19 @@
-"""Train the network that finds handwriting: python benchmarks/handwriting_weights.py
+"""Train the networks that find handwriting: python -m tools.handwriting_weights"""
 
-It writes the weights that ship, and for `handwriting.py` two more sets, each without half of the archives' writers.
-"""
-
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
-from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-from harness import OUT
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from torch import nn
-from training_sheets import (
+
+from tools.training_sheets import (
     UNKNOWN,
     Sheet,
     archive_pages,
@@ -28,7 +23,6 @@ from training_sheets import (
     collage,
     dibco_sheet,
 )
-
 from writer_features.descriptors.contour_gradient import BINS, GRID
 from writer_features.descriptors.contours import trace
 from writer_features.descriptors.ink_kinds import HANDWRITING, WALK, Stops, describe_stops, gather_context, run_layers
@@ -50,7 +44,6 @@ class Example(NamedTuple):
     kinds: np.ndarray
     turns: np.ndarray
     drawn: np.ndarray  # The stops that train.
-    fold: int
 
 
 def examples_of(sheets: Iterable[Sheet], rng: np.random.Generator) -> list[Example]:
@@ -58,7 +51,7 @@ def examples_of(sheets: Iterable[Sheet], rng: np.random.Generator) -> list[Examp
     examples = []
     for sheet in sheets:
         quarters = rng.choice(4, p=TURN_SHARES)
-        ink, kinds, oriented = (np.rot90(own, quarters) for own in sheet[:3])
+        ink, kinds, oriented = (np.rot90(own, quarters) for own in sheet)
         contours = trace(remove_rules(remove_solids(np.ascontiguousarray(ink))))
         if len(contours.points) > 150:
             stops = describe_stops(contours)
@@ -66,7 +59,7 @@ def examples_of(sheets: Iterable[Sheet], rng: np.random.Generator) -> list[Examp
             turns = np.where(kinds == HANDWRITING, np.where(oriented, quarters, ANY_TURN), NO_TURN)
             drawn = [rng.permutation(np.flatnonzero(kinds == own))[:STOPS_A_SHEET] for own in set(kinds) - {UNKNOWN}]
             stops = stops._replace(features=np.rint(stops.features * BYTE).clip(-BYTE, BYTE).astype(np.int8))
-            examples += [Example(stops, kinds, turns, np.concatenate(drawn), sheet.fold)] if drawn else []
+            examples += [Example(stops, kinds, turns, np.concatenate(drawn))] if drawn else []
     return examples
 
 
@@ -182,13 +175,4 @@ def train(examples: Sequence[Example], file: Path) -> None:
 
 
 if __name__ == "__main__":
-    made = make_examples()
-    OUT.mkdir(parents=True, exist_ok=True)
-    tasks = [([own for own in made if own.fold != n], OUT / f"handwriting-without-{n}.npz") for n in (0, 1)]
-    # Forked, so that the examples are not copied.
-    processes = [get_context("fork").Process(target=train, args=task) for task in [(made, WEIGHTS), *tasks]]
-    for process in processes:
-        process.start()
-    for process in processes:
-        process.join()
-    sys.exit(any(process.exitcode for process in processes))
+    train(make_examples(), WEIGHTS)

@@ -1,21 +1,20 @@
 """Sheets of ink whose kinds are known, for `handwriting_weights.py`: real pages, and collages of real and made ink."""
 
-import zlib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import made_ink
 import numpy as np
 import skimage.data
 import sklearn.datasets
-from harness import DATA
-from made_ink import Rng, between, noise, turned
 from PIL import Image
 
 import writer_features as wf
+from benchmarks.data import DATA
+from tools import made_ink
+from tools.made_ink import Rng, between, noise, turned
 from writer_features.datasets.generated import write_page
 from writer_features.descriptors.ink_kinds import HANDWRITING, OTHER, PRINT
 from writer_features.pages.binarize import adaptive
@@ -24,7 +23,7 @@ from writer_features.pages.placement import fill_polygons
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage, read_image
 
-UNKNOWN, EVERY_FOLD = 255, -1
+UNKNOWN = 255
 ARCHIVES = {"manuscripts": "manuscripts", "letters": "letters/pages.csv", "wills": "wills/pages.csv"}
 ARCHIVE_SCALES = (0.25, 0.4), (0.4, 0.55), (0.55, 0.8), (0.8, 1.1), (1, 1.4), (1.4, 2.2)
 PICTURES = "astronaut", "chelsea", "coffee", "coins", "rocket", "moon", "horse", "retina", "immunohistochemistry"
@@ -34,11 +33,6 @@ class Sheet(NamedTuple):
     ink: np.ndarray
     kinds: np.ndarray  # Of each pixel.
     oriented: np.ndarray  # Where the handwriting is known to be upright.
-    fold: int = EVERY_FOLD  # Of the archive's writer that it shows.
-
-
-def fold_of(sample: Sample) -> int:
-    return zlib.crc32(sample.writer.encode()) % 2
 
 
 def archive_pages() -> list[tuple[str, Sample]]:
@@ -69,14 +63,14 @@ def archive_sheets(archive: str, sample: Sample, rng: Rng) -> Iterator[Sheet]:
         )
         if rng.random() < 0.4:
             small = rescanned(small, rng)
-        yield Sheet(adaptive(small), own, own == HANDWRITING, fold_of(sample))
+        yield Sheet(adaptive(small), own, own == HANDWRITING)
     # By itself, bare paper is binarized otherwise than beside writing.
     for _ in range(60):
         height, width = (np.array(grey.shape) * rng.uniform(0.05, 0.5, 2)).astype(int)
         top, left = rng.integers(len(grey) - height), rng.integers(grey.shape[1] - width)
         if (kinds[top : top + height, left : left + width] == OTHER).all():
             ink = adaptive(resize(grey[top : top + height, left : left + width].copy(), between(rng, 0.6, 1.6)))
-            yield Sheet(ink, np.full_like(ink, OTHER), ink < 0, fold_of(sample))
+            yield Sheet(ink, np.full_like(ink, OTHER), ink < 0)
 
 
 def clean_sheets(sample: Sample, rng: Rng, count: int) -> Iterator[Sheet]:
