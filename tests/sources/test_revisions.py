@@ -84,6 +84,12 @@ def cluttered():
     return np.vstack([head, PAGE, foot])
 
 
+def with_an_odd_line():
+    """Too short to be a hand of its own."""
+    leaning = cv2.warpAffine(SCANS["w1/0"][:160], np.array([[1, 0.9, -90], [0, 1, 0]]), (900, 160), borderValue=255)
+    return np.vstack([stacked("w0/0", "w0/1"), leaning])
+
+
 PREPARED = {
     "clean": lambda: PAGE,
     "shabby": shabby,
@@ -94,9 +100,8 @@ PREPARED = {
     "sideways": lambda: np.rot90(PAGE),
     "XML": lambda: stacked("w0/0", "w1/0"),
     "two hands": lambda: stacked("w0/0", "w0/1", "w1/0"),
-    "a doubtful line": lambda: np.vstack([stacked("w0/0", "w0/1"), SCANS[DOUBT][:160]]),
+    "a doubtful line": with_an_odd_line,
 }
-DOUBT = "w1/0"
 
 
 def of_preparation(kind):
