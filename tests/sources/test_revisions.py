@@ -64,7 +64,7 @@ def large_colour_scan():
 
 def spread():
     gutter = np.tile(np.abs(np.arange(-40, 40)) * 5 + 50, (2 * len(PAGE), 1))
-    return np.hstack([stacked("w0/0", "w0/1"), gutter, stacked("w0/1", "w0/2")])
+    return np.hstack([stacked("w0/0", "w0/1"), gutter, stacked("w0/1", "w0/0")])
 
 
 def squared():
