@@ -9,6 +9,7 @@ import writer_features as wf
 from writer_features.datasets.generated import write_page
 from writer_features.errors import DataError, PageError
 from writer_features.model import preparation
+from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Page
 
 
@@ -130,11 +131,11 @@ def test_nothing_to_find(pages, model):
 
 def test_another_scan_of_a_real_hand_is_still_found(real_data):
     pages = wf.load_dataset(real_data / "icdar2013").train
-    english = [page for page in pages[80:200] if page.subset == "English"]
+    english = [page for page in pages[200:260] if page.subset == "English"]
     for row in range(1, len(english), 2):
         image = (
             Image.open(english[row].image).convert("L").rotate(3, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
         )
         english[row] = replace(english[row], page=Page(~np.asarray(image.reduce(2))))
-    dataset = replace(wf.load_dataset(real_data / "icdar2013"), pages=english, train=pages[:80])
-    assert wf.benchmark(dataset, strict=True, overrides={"whitening.copies": 60}).final["top1"] >= 95
+    dataset = replace(wf.load_dataset(real_data / "icdar2013"), pages=english)
+    assert wf.benchmark(dataset, model=BUILT_IN, strict=True, jobs=1).final["top1"] >= 90

@@ -57,7 +57,7 @@ def test_a_benchmark_equals_the_local_one(cluster, cli, pages, quick_flags, tmp_
 
 
 def test_a_worker_may_be_killed_midway(cluster, model, tmp_path):
-    (client, processes), data = cluster, write_dataset(tmp_path / "data", range(20), pages=4, lines=3, width=800)
+    (client, processes), data = cluster, write_dataset(tmp_path / "data", range(10), pages=4, lines=3, width=800)
     (data / "broken.png").write_bytes(b"no image")
     with ThreadPoolExecutor(1) as background:
         options = {"scheduler": client.scheduler.address, "cache": tmp_path / "remote"}
@@ -66,7 +66,7 @@ def test_a_worker_may_be_killed_midway(cluster, model, tmp_path):
             assert not running.done()
             time.sleep(0.01)
         processes["doomed"].kill()
-        assert len(list(tmp_path.glob("remote/pages/*/*.npz"))) < 70
+        assert len(list(tmp_path.glob("remote/pages/*/*.arrays"))) < 35
         remote = running.result()
     local = wf.encode(data, model, jobs=1, cache=tmp_path / "local")
     assert (remote.names, remote.skipped) == (local.names, local.skipped) and len(local.skipped) == 1

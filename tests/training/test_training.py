@@ -20,7 +20,7 @@ from writer_features.training.patches import batch_hard_triplet_loss  # noqa: E4
 
 TINY_ENCODER = {"backbone": "resnet18.a1_in1k", "imagenet": "random"}
 TINY_WRITER = {
-    "network": TINY_ENCODER | {"scale": 0.4, "patch": 72, "stride": 144, "edges": 100},
+    "network": TINY_ENCODER | {"scale": 0.4, "patch": 72, "stride": 288, "edges": 100},
     "train.writer": {"crop": 64, "epochs": 1, "steps": 2, "writers": 3, "patches": 2, "rate": 1e-3},
 }
 TINY_UNET = {"train.unet": {"crop": 32, "batch": 4, "epochs": 3, "steps": 8}}
