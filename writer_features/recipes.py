@@ -58,7 +58,10 @@ def load_settings(
     4
     """
     if isinstance(pipeline, Settings):
-        values, classes = pipeline.model_dump(), {name: type(own) for name, own in _source_sections(pipeline).items()}
+        values, classes = (
+            pipeline.model_dump(),
+            {name: type(source) for name, source in _source_sections(pipeline).items()},
+        )
     else:
         values, classes = _override(_read_recipe("default", Path(), ()), _read_recipe(str(pipeline), Path(), ())), {}
     joining = _joining(sources, vectors or {})
@@ -119,15 +122,15 @@ def to_yaml(settings: Settings) -> str:
 
 def _commented_lines(section: BaseModel, indent: str) -> Iterator[str]:
     values = section.model_dump(mode="json")
-    for name, own in section:
+    for name, setting in section:
         inherited = (getattr(base, "model_fields", {}).get(name) for base in type(section).__mro__)
         comments = [field.description for field in inherited if field and field.description][:1]
-        if isinstance(own, Source):
-            comments = [f"Source: {own.title}{' (needs the extra `deep`)' * own.uses_torch}."]
-        yield from [""] * isinstance(own, BaseModel)
+        if isinstance(setting, Source):
+            comments = [f"Source: {setting.title}{' (needs the extra `deep`)' * setting.uses_torch}."]
+        yield from [""] * isinstance(setting, BaseModel)
         yield from (f"{indent}# {line}" for comment in comments for line in comment.splitlines())
-        if isinstance(own, BaseModel) and values[name]:
-            yield from (f"{indent}{name}:", *_commented_lines(own, indent + "  "))
+        if isinstance(setting, BaseModel) and values[name]:
+            yield from (f"{indent}{name}:", *_commented_lines(setting, indent + "  "))
         else:
             value = yaml.safe_dump([values[name]], default_flow_style=True, width=10**6, allow_unicode=True)
             yield f"{indent}{name}: {value.strip()[1:-1]}"

@@ -32,7 +32,7 @@ def searchable(text: str) -> str:
     >>> searchable("Smith-Lesouëf_16, Sørø")
     'smith lesouef 16 soro'
     """
-    letters = (own for own in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(own))
+    letters = (letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter))
     return re.sub(r"[\W_]+", " ", "".join(letters).translate(UNACCENTED))
 
 
@@ -60,7 +60,9 @@ def natural_key(name: str) -> list[list[str | int]]:
     ['f2r.jpg', 'f2r-bis.jpg', 'F2v.jpg', 'f10r.jpg']
     """
     parts = re.sub(r"\.[a-z]\w{1,3}(?=#|$)", "", name.casefold()).split("/")
-    return [[int(own) if at % 2 else own for at, own in enumerate(re.split(r"([0-9]{1,99})", part))] for part in parts]
+    return [
+        [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"([0-9]{1,99})", part))] for part in parts
+    ]
 
 
 def is_address(data: object) -> bool:

@@ -125,15 +125,15 @@ def index(
     store = Store(folder)
     store.database.check_writable()
     with store.reading() as held:
-        own = read_model(held, options.get("sources") or ()).model
-    if given and given.digest() != own.digest():
+        stored = read_model(held, options.get("sources") or ()).model
+    if given and given.digest() != stored.digest():
         raise CollectionError(
             f"{collection} has another model. Leave --model out, or run `collection refit --model` first."
         )
-    _, own, number, run = open_collection(store, options)
+    _, stored, number, run = open_collection(store, options)
     open_data(dataset, run)
     run.note(f"Indexing {summarize(samples)}.")
-    return indexing.add_samples(store, samples, own, number, run)
+    return indexing.add_samples(store, samples, stored, number, run)
 
 
 def search(
@@ -201,7 +201,7 @@ def compare(
     samples = [replace(single_page(first, questioned), region=region and Box(*region)), *others]
     if out is not None:
         outputs.claim(
-            {Path(out): outputs.is_comparison}, [model, *(file for own in samples for file in own.page.files)]
+            {Path(out): outputs.is_comparison}, [model, *(file for sample in samples for file in sample.page.files)]
         )
     comparison = compare_samples(samples[0], samples[1:], fitted, run)
     if out is not None:

@@ -172,7 +172,10 @@ def demo(out: str | Path = "out/demo", **options: Unpack[Options]) -> Benchmark:
     start(options)
     pages = Path(out, "pages")
     files = [
-        page_file(pages / split, w, n) for split, own in DEMO_WRITERS.items() for w in own for n in range(DEMO_PAGES)
+        page_file(pages / split, w, n)
+        for split, numbers in DEMO_WRITERS.items()
+        for w in numbers
+        for n in range(DEMO_PAGES)
     ]
     outputs.claim(
         {**dict.fromkeys(files, outputs.is_generated_page), **outputs.benchmark_files(Path(out), distances=False)}

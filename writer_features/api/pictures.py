@@ -57,10 +57,10 @@ def _draw(data: Data, out: Path, draw: Draw, is_own: outputs.Recognizer, options
 
 def _without_earlier_pictures(samples: Sequence[Sample], out: Path, is_own: outputs.Recognizer) -> list[Sample]:
     """Where `out` lies among the pages, a second run finds the first one's pictures there."""
-    folder, images = out.resolve(), {own: own.image for own in samples if isinstance(own.image, Path)}
+    folder, images = out.resolve(), {page: page.image for page in samples if isinstance(page.image, Path)}
     earlier = {
-        own
-        for own, image in images.items()
+        page
+        for page, image in images.items()
         if image.is_file() and is_own(image) and image.resolve().is_relative_to(folder)
     }
     others = [sample for sample in samples if sample not in earlier]

@@ -60,7 +60,8 @@ class PageEncoder(TransformerMixin, BaseEstimator):
             if len(writers) != len(samples):
                 raise DataError(f"There are {len(samples)} images, but {len(writers)} writers.")
             samples = [
-                replace(own, writer=None if w is None else str(w)) for own, w in zip(samples, writers, strict=True)
+                replace(sample, writer=None if w is None else str(w))
+                for sample, w in zip(samples, writers, strict=True)
             ]
         self.model_ = fit_model(
             samples, *start({"pipeline": self.pipeline, "overrides": self.overrides, **self._run()})

@@ -70,8 +70,8 @@ def search(
         show_json([asdict(answer) for answer in found.answers])
         return
     for answer in found.answers:
-        for own in (answer, *answer.other_hands):
-            _show_answer(own)
+        for part in (answer, *answer.other_hands):
+            _show_answer(part)
     show(
         *skipped_lines(found.skipped),
         "Evidence: +1 is ten to one for the same hand, and −1 ten to one against. * marks what would make a match.",
@@ -127,7 +127,10 @@ def cluster(
         details |= {"disagreements": hands.disagreements, "skipped": hands.skipped}
         show_json({"clusters": hands, "csv": out / "clusters.csv", "sheet": out / "clusters.html", **details})
     else:
-        single, unsure = sum(len(hand) == 1 for hand in hands), sum(own < 0.8 for own in hands.confidence.values())
+        single, unsure = (
+            sum(len(hand) == 1 for hand in hands),
+            sum(confidence < 0.8 for confidence in hands.confidence.values()),
+        )
         near = [f"hands {pair.hands[0]} and {pair.hands[1]}: {pair.probability:.0%}" for pair in hands.near]
         show(*listed_lines("Nearly one hand", near, most=5), *skipped_lines(hands.skipped))
         show(*listed_lines("The handwriting speaks against these labels", hands.disagreements, most=20))

@@ -94,13 +94,13 @@ def _shared(
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the shared options, which reach its `**options` as the API takes them."""
     shared = inspect.signature(_shared).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    particular = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
 
     @wraps(command)
     def run(**given: Any) -> None:
         options = _shared(**{name: given.pop(name) for name in shared})
         command(**given, **options)
 
-    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in [*own, *shared.values()]}
+    run.__signature__ = inspect.Signature([*particular, *shared.values()])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in [*particular, *shared.values()]}
     return run

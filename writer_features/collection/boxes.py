@@ -69,5 +69,7 @@ def undo(store: Store, model: Model, model_number: int, run: Run) -> str:
 
 def _check_unchanged(held: Snapshot, page: Record, boxes: Sequence[Box], model_number: int) -> None:
     held.check_model(model_number)
-    if [own.content for own in held.records([page.id]).values()] != [page.content] or held.boxes_of(page.id) != boxes:
+    if [record.content for record in held.records([page.id]).values()] != [page.content] or held.boxes_of(
+        page.id
+    ) != boxes:
         raise CollectionError(f"{page.sample.name} changed meanwhile. Nothing was changed: try again.")

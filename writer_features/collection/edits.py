@@ -61,9 +61,9 @@ class Editor:
         """Into the first, under the first name that any has."""
         members, notes = [self.pin(hand) for hand in hands], self.held.hand_notes()
         name = next(filter(None, map(self.name_of, hands)), None)
-        self.update([id_ for own in members[1:] for id_ in own], hand=hands[0], pinned=hands[0], confidence=None)
+        self.update([id_ for part in members[1:] for id_ in part], hand=hands[0], pinned=hands[0], confidence=None)
         if name is not None:
-            self.update([id_ for own in members for id_ in own], writer=name, labelled_by_user=True)
+            self.update([id_ for part in members for id_ in part], writer=name, labelled_by_user=True)
         self.set_note(hands[0], "\n".join(notes[hand] for hand in hands if hand in notes) or None)
 
 

@@ -81,17 +81,21 @@ def encode_anew(store: Store, model: Model, origin: str, model_number: int, run:
     """In one transaction. A page that cannot be encoded keeps its record, with the reason."""
     with store.reading() as held:
         records, duplicates = held.records(), held.duplicates()
-        ids = {held.described(own): id_ for id_, own in records.items() if own.parent is None or own.is_users}
-    samples, own = list(ids), replace(run, skipped={}, shows_progress=False)
+        ids = {
+            held.described(record): id_ for id_, record in records.items() if record.parent is None or record.is_users
+        }
+    samples, quiet_run = list(ids), replace(run, skipped={}, shows_progress=False)
     # Into the cache first, so that the collection is locked only briefly.
-    encoded = (sample for batch in encode_in_batches(samples, model, own) for sample in batch.asked)
+    encoded = (sample for batch in encode_in_batches(samples, model, quiet_run) for sample in batch.asked)
     usable = list(run.track(encoded, "Encoding", len(samples)))
     if samples and not usable:
-        raise own.nothing_usable()
-    batches = encode_in_batches(usable, model, replace(own, fail_fast=True))
-    store.replace_vectors(model, origin, model_number, records, ids, batches, own.skipped)
-    if own.skipped:
-        run.note(f"Kept, but no longer searched: {counted(len(own.skipped), 'page')}. `collection info` lists them.")
+        raise quiet_run.nothing_usable()
+    batches = encode_in_batches(usable, model, replace(quiet_run, fail_fast=True))
+    store.replace_vectors(model, origin, model_number, records, ids, batches, quiet_run.skipped)
+    if quiet_run.skipped:
+        run.note(
+            f"Kept, but no longer searched: {counted(len(quiet_run.skipped), 'page')}. `collection info` lists them."
+        )
     for names in duplicates:
         run.note(f"Kept, though they hold one image: {', '.join(names)}.")
 

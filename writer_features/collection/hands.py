@@ -37,10 +37,10 @@ def group_hands(store: Store, model: Model, *, strictness: float = 0, use_labels
         for member, hand, confidence in zip(members, found.tolist(), placement.confidence.tolist(), strict=True)
     }
     pairs = [(min(numbers[a], numbers[b]), max(numbers[a], numbers[b]), ratio) for a, b, ratio in near]
-    rivals = [numbers[own] if ratio > strictness else None for own, ratio in zip(*placement[1:], strict=True)]
+    rivals = [numbers[rival] if ratio > strictness else None for rival, ratio in zip(*placement[1:], strict=True)]
     after = replace(
         before,
-        members={id_: placed.get(id_, own._replace(hand=None)) for id_, own in before.members.items()},
+        members={id_: placed.get(id_, member._replace(hand=None)) for id_, member in before.members.items()},
         near=[NearHands((first, second), round(1 / (1 + 10**-ratio), 3)) for first, second, ratio in pairs],
         disagreements=_disagreements(list(placed.values()), rivals, pairs, strictness) if use_labels else [],
     )
@@ -52,10 +52,12 @@ def group_hands(store: Store, model: Model, *, strictness: float = 0, use_labels
 
 def _labels(members: Sequence[Member]) -> list[str | None]:
     """What must stay together, and apart from the others: a writer, or the samples that are pinned to one hand."""
-    names = {own.pinned: own.writer for own in members if own.pinned and own.writer is not None}
+    names = {member.pinned: member.writer for member in members if member.pinned and member.writer is not None}
     return [
-        own.writer if own.writer is not None or not own.pinned else names.get(own.pinned, f"\0{own.pinned}")
-        for own in members
+        member.writer
+        if member.writer is not None or not member.pinned
+        else names.get(member.pinned, f"\0{member.pinned}")
+        for member in members
     ]
 
 
@@ -79,16 +81,16 @@ def _identify(found: np.ndarray, members: Sequence[Member], first_free: int) -> 
 def _disagreements(
     members: Sequence[Member], rivals: Sequence[int | None], near: Sequence[tuple], strictness: float
 ) -> list[str]:
-    named = {own.hand: f"'{own.writer}'" for own in members if own.writer is not None}
+    named = {member.hand: f"'{member.writer}'" for member in members if member.writer is not None}
     one = [(a, b) for a, b, ratio in near if a in named and b in named and ratio > strictness + np.log10(SURE)]
     lines = [f"{named[first]} and {named[second]} seem to be one hand." for first, second in one]
-    for own, rival in zip(members, rivals, strict=True):
-        is_told = (own.hand, rival) in one or (rival, own.hand) in one
-        if own.writer is not None and (own.confidence or 0) < DOUBTFUL and not is_told:
+    for member, rival in zip(members, rivals, strict=True):
+        is_told = (member.hand, rival) in one or (rival, member.hand) in one
+        if member.writer is not None and (member.confidence or 0) < DOUBTFUL and not is_told:
             doubt = (
                 f"is more like {named.get(rival, f'hand {rival}')}" if rival else "is unlike that writer's other pages"
             )
-            lines.append(f"{own.name} is labelled {named[own.hand]}, but {doubt}.")
+            lines.append(f"{member.name} is labelled {named[member.hand]}, but {doubt}.")
     return lines
 
 
@@ -97,12 +99,12 @@ def _store(held: Snapshot, overview: Overview) -> None:
         return
     members = overview.members.values()
     held.database.executemany(
-        "INSERT OR IGNORE INTO hands (id) VALUES (?)", ([own.hand] for own in members if own.hand)
+        "INSERT OR IGNORE INTO hands (id) VALUES (?)", ([member.hand] for member in members if member.hand)
     )
     held.database.executemany(
         "UPDATE pages SET hand = ?1, confidence = ?2,"
         " pinned = CASE WHEN pinned THEN ifnull(?1, pinned) END WHERE id = ?3",
-        ([own.hand, own.confidence, own.id] for own in members),
+        ([member.hand, member.confidence, member.id] for member in members),
     )
     held.database.execute("UPDATE revision SET clustering = ?", [overview.clustering_text()])
     held.database.execute("UPDATE edits SET is_clustered_since = 1")

@@ -72,7 +72,7 @@ class _Plan:
         self.known += [sample.name for sample in copies]
         by_record = defaultdict(list)
         for sample, content in copies.items():
-            by_record[max(records, key=lambda own: (own.content == content, own.sample.name == sample.name))].append(
+            by_record[max(records, key=lambda held: (held.content == content, held.sample.name == sample.name))].append(
                 sample
             )
         for record, samples in by_record.items():
@@ -137,11 +137,15 @@ def add_samples(store: Store, samples: Sequence[Sample], model: Model, model_num
     if names or run.skipped:
         kept = {records[id_].sample.name for id_ in plan.replaced.values()}
         refused = {name: reason for name, reason in run.skipped.items() if name not in kept}
-        store.note_indexed(list(given) * bool(names), refused, [own.name for own in keys if own.name not in refused])
+        store.note_indexed(
+            list(given) * bool(names), refused, [sample.name for sample in keys if sample.name not in refused]
+        )
     if run.skipped and not names and not any(stored[identity] for identity in given):
         raise run.nothing_usable()
     added, updated = ([names[sample] for sample in part if sample in names] for part in (plan.new, plan.replaced))
-    relabelled, regrouped = ({records[id_].sample.name: own[id_] for id_ in own} for own in (plan.writers, plan.groups))
+    relabelled, regrouped = (
+        {records[id_].sample.name: labels[id_] for id_ in labels} for labels in (plan.writers, plan.groups)
+    )
     return Indexed(
         added,
         plan.known,

@@ -100,29 +100,40 @@ class Overview:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return {own.hand: own.writer for own in self.members.values() if own.hand and own.writer is not None}
+        return {
+            member.hand: member.writer for member in self.members.values() if member.hand and member.writer is not None
+        }
 
     def hands(self) -> Hands:
-        hands, members = Hands([own.name for own in part] for part in self.by_hand.values()), self.members.values()
+        hands, members = (
+            Hands([member.name for member in part] for part in self.by_hand.values()),
+            self.members.values(),
+        )
         hands.ids, hands.members, hands.names = list(self.by_hand), list(self.by_hand.values()), self.names
         hands.notes = {hand: note for hand, note in self.notes.items() if hand in self.by_hand}
-        hands.confidence = {own.name: own.confidence for own in members if own.hand and own.confidence is not None}
-        hands.page_notes = {own.name: own.note for own in members if own.note}
+        hands.confidence = {
+            member.name: member.confidence for member in members if member.hand and member.confidence is not None
+        }
+        hands.page_notes = {member.name: member.note for member in members if member.note}
         hands.near = [pair for pair in self.near if self.by_hand.keys() >= set(pair.hands)]
         hands.disagreements, hands.skipped = (
             self.disagreements,
-            {own.name: own.skipped for own in members if own.skipped},
+            {member.name: member.skipped for member in members if member.skipped},
         )
         return hands
 
     def clustering_text(self) -> str:
-        return json.dumps({"near": [[*own.hands, own.probability] for own in self.near], "against": self.disagreements})
+        return json.dumps(
+            {"near": [[*pair.hands, pair.probability] for pair in self.near], "against": self.disagreements}
+        )
 
 
 def read_overview(held: Snapshot) -> Overview:
     rows = held.database.execute(f"SELECT position, {', '.join(Member._fields)} FROM pages ORDER BY id").fetchall()
     places = {id_: (place or 0, [] if place else natural_key(name)) for place, id_, name, *_ in rows}
-    members = sorted((Member(*row[1:]) for row in rows), key=lambda own: (places[own.parent or own.id], own.id))
+    members = sorted(
+        (Member(*row[1:]) for row in rows), key=lambda member: (places[member.parent or member.id], member.id)
+    )
     (text,) = held.database.execute("SELECT clustering FROM revision").fetchone()
     clustering = json.loads(text or '{"near": [], "against": []}')
     return Overview(

@@ -103,7 +103,7 @@ class Snapshot:
 
     def boxes_of(self, page: int) -> list[Box]:
         """That a user has moved out of it."""
-        return [own.sample.region for own in self.regions_of(page) if isinstance(own.sample.region, Box)]
+        return [record.sample.region for record in self.regions_of(page) if isinstance(record.sample.region, Box)]
 
     def described(self, record: Record, sample: Sample | None = None) -> Sample:
         """What a record's vector is made of: its sample, or this one in its place, less the boxes moved out."""

@@ -27,4 +27,4 @@ def are_one_place(first: Region | None, second: Region | None) -> bool:
     assert ours and theirs
     width = min(ours.x + ours.width, theirs.x + theirs.width) - max(ours.x, theirs.x)
     height = min(ours.y + ours.height, theirs.y + theirs.height) - max(ours.y, theirs.y)
-    return max(width, 0) * max(height, 0) > max(own.width * own.height for own in (ours, theirs)) / 2
+    return max(width, 0) * max(height, 0) > max(box.width * box.height for box in (ours, theirs)) / 2

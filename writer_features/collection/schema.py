@@ -39,8 +39,8 @@ TO_FORMAT_2 = (
     # The last clustering and the user's edits. A hand's row stays, so that no other gets its id.
     "CREATE TABLE hands (id INTEGER PRIMARY KEY, note TEXT)",
     *(
-        f"ALTER TABLE pages ADD COLUMN {own}"
-        for own in ("hand INTEGER", "confidence REAL", "pinned INTEGER", "note TEXT")
+        f"ALTER TABLE pages ADD COLUMN {column}"
+        for column in ("hand INTEGER", "confidence REAL", "pinned INTEGER", "note TEXT")
     ),
     "ALTER TABLE revision ADD COLUMN clustering TEXT",  # As JSON, what else it found. NULL once it is out of date.
     """CREATE TABLE edits (

@@ -154,7 +154,7 @@ class Searcher:
         )
         pages = [record.sample for record in self.members.records + outside.records]
         traits = Traits(*map(np.concatenate, zip(self.members.traits, outside.traits, strict=True)))
-        ranked = [ranking_traits(own, self.model.corrects) for own in (asked, traits)]
+        ranked = [ranking_traits(side, self.model.corrects) for side in (asked, traits)]
         cosines, scores = query.score(outside.vectors, *ranked)
         if not self.model.settings.collection.adapt:
             scores = strict_scores(cosines, *ranked)
@@ -179,7 +179,11 @@ class Searcher:
 
         candidates = gather_candidates(evidence, pair_scores, traits.letters, [page.writer for page in pages], letters)
         best = {page.writer: place for place, page in reversed(list(enumerate(pages)))}
-        named = [(own.writer, best[own.writer], own.log_ratio) for own in candidates if own.writer is not None][:top]
+        named = [
+            (candidate.writer, best[candidate.writer], candidate.log_ratio)
+            for candidate in candidates
+            if candidate.writer is not None
+        ][:top]
         writers = [WriterHit(name, float(scores[at]), pages[at].name, round(ratio, 2)) for name, at, ratio in named]
         decision = decide(candidates, self.count, letters, cautions[candidates[0].row] if candidates else 0)
         warning = "Too little writing to trust." if letters < FEWEST_LETTERS else None

@@ -88,8 +88,8 @@ class Store:
         with self.database.transaction(writes=True) as database:
             held = Snapshot(database, self.folder)
             held.check_model(model_number)
-            if [(own.id, own.content, own.is_users) for own in held.records().values()] != [
-                (own.id, own.content, own.is_users) for own in records.values()
+            if [(record.id, record.content, record.is_users) for record in held.records().values()] != [
+                (record.id, record.content, record.is_users) for record in records.values()
             ]:
                 raise CollectionError(f"The pages of {self.folder} changed meanwhile. Nothing was encoded: run again.")
             for table in ("model", "codes", "vectors"):
@@ -120,9 +120,11 @@ class Store:
 
     def remove(self, names: Sequence[str]) -> None:
         with self.database.changing() as held:
-            refused = held.refused().keys() & set(map(clean_text, names)) - {own.name for own in held.pages()}
+            refused = held.refused().keys() & set(map(clean_text, names)) - {page.name for page in held.pages()}
             records = held.records([held.find(name) for name in names if clean_text(name) not in refused])
-            if parts := [own.sample.name for own in records.values() if own.parent and own.parent not in records]:
+            if parts := [
+                record.sample.name for record in records.values() if record.parent and record.parent not in records
+            ]:
                 raise CollectionError(f"{parts[0]} is a part of a page, and goes only with it. Nothing was changed.")
             held.database.executemany("DELETE FROM pages WHERE id = ?", ([id_] for id_ in records))
             held.database.executemany("DELETE FROM refused WHERE name = ?", ([name] for name in refused))

@@ -71,7 +71,7 @@ def read_rows(held: Snapshot, ids: np.ndarray) -> Rows:
     traits = np.empty((len(Traits._fields), len(records)), np.float32)
     columns = "fingerprint, vector, place, reliability, commonness, letters"
     select = f"SELECT {columns} FROM codes JOIN vectors USING (id) WHERE {AMONG}"
-    for row, stored in enumerate(held.database.execute(select, [json.dumps([own.id for own in records])])):
+    for row, stored in enumerate(held.database.execute(select, [json.dumps([record.id for record in records])])):
         (fingerprint, vector), traits[:, row] = stored[:2], stored[2:]
         fingerprints[row], vectors[row] = np.frombuffer(fingerprint, np.float16), np.frombuffer(vector, np.int8)
         vectors[row] *= 1 / max(float(np.linalg.norm(vectors[row])), 1)
@@ -129,7 +129,7 @@ def _put_other_hands(held: Snapshot, page: Record, found: Mapping[int, Sample]) 
     """The id for each row of `found`. A hand that is found again keeps its record."""
     earlier, ids = held.regions_of(page.id), {}
     for row, sample in found.items():
-        same = next((own for own in earlier if are_one_place(own.sample.region, sample.region)), None)
+        same = next((record for record in earlier if are_one_place(record.sample.region, sample.region)), None)
         if same is None:
             ids[row] = insert_region(held.database, page, sample)
             continue
@@ -138,7 +138,9 @@ def _put_other_hands(held: Snapshot, page: Record, found: Mapping[int, Sample]) 
             update = "UPDATE pages SET identity = ?, content = ?, region = ?, skipped = NULL WHERE id = ?"
             held.database.execute(update, [*_region_columns(page, sample), same.id])
             ids[row] = same.id
-    held.database.executemany("DELETE FROM pages WHERE id = ?", ([own.id] for own in earlier if not own.is_users))
+    held.database.executemany(
+        "DELETE FROM pages WHERE id = ?", ([record.id] for record in earlier if not record.is_users)
+    )
     return ids
 
 

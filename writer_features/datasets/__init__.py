@@ -117,10 +117,10 @@ def load_images(images: str | Path | Sequence[str | Path]) -> Dataset:
         numbered = None if given.exists() else NUMBERED_PAGE.fullmatch(str(given))
         path = Path(numbered[1]) if numbered else given
         dataset = load_dataset(path, protocol="all", labels="none")
-        own = dataset.pages[int(numbered[2]) - 1 :][:1] if numbered else dataset.every_page
-        if numbered and not own:
+        chosen = dataset.pages[int(numbered[2]) - 1 :][:1] if numbered else dataset.every_page
+        if numbered and not chosen:
             raise DataError(f"{path} has no page {numbered[2]}.")
         folder = path if path.is_dir() else path.parent
-        pages += [replace(page, name=clean_text((folder / page.name).as_posix())) for page in own]
+        pages += [replace(page, name=clean_text((folder / page.name).as_posix())) for page in chosen]
         warnings += dataset.warnings
     return Dataset("the images", pages, warnings=warnings)

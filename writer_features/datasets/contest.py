@@ -47,7 +47,7 @@ def write_contest_files(folder: Path, samples: Sequence[Sample], groups: np.ndar
     _write_distances(folder / DISTANCES, names, scores)
     write_text(folder / LABELS, to_csv(zip(names, writers, strict=True)))
     rows = zip(samples, (groups + 1).tolist(), names, writers, strict=True)
-    write_text(folder / NAMES, to_csv([NAMES_HEADER, *([own.name, own.writer, *rest] for own, *rest in rows)]))
+    write_text(folder / NAMES, to_csv([NAMES_HEADER, *([sample.name, sample.writer, *rest] for sample, *rest in rows)]))
 
 
 def read_exported(labels: Path) -> dict[str, Exported]:

@@ -77,7 +77,9 @@ class Dataset:
     def in_reading_order(self) -> list[Sample]:
         """Every page: as the manifest lists them, or by name, with `f2r` before `f10r`."""
         places = {name: place for place, name in enumerate(self.order)}
-        return sorted(self.every_page, key=lambda own: (places.get(own.name, len(places)), natural_key(own.name)))
+        return sorted(
+            self.every_page, key=lambda sample: (places.get(sample.name, len(places)), natural_key(sample.name))
+        )
 
     @property
     def fitting_pages(self) -> list[Sample]:

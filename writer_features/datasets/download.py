@@ -139,12 +139,12 @@ class Downloader:
         host, is_secure = (url.host or "").strip("[]"), url.scheme == "https"
         port = url.port or (443 if is_secure else 80)
         try:
-            found = [str(own[4][0]) for own in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+            found = [str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
         except (OSError, UnicodeError) as error:
             raise DownloadError(f"the host {host} is not known") from error
         if not (self.named and url.host == _parse(self.named).host) and not all(map(is_public, found)):
             raise DownloadError(f"{host} is no public host, and not the one that you named")
-        address = min(found, key=lambda own: ":" in own)  # Many networks have no route for IPv6.
+        address = min(found, key=lambda address: ":" in address)  # Many networks have no route for IPv6.
         if is_secure:
             return urllib3.HTTPSConnectionPool(address, port, PATIENCE, retries=False, server_hostname=host)
         return urllib3.HTTPConnectionPool(address, port, PATIENCE, retries=False)
@@ -163,19 +163,19 @@ def _parse(address: str) -> Url:
 @contextmanager
 def _partial(file: Path) -> Iterator[Path]:
     """What has arrived so far, under a name of this attempt's own, so that two runs never write to one file."""
-    waiting, own = file.with_suffix(".part"), file.with_name(f"{file.stem}-{uuid.uuid4().hex}.part")
+    waiting, scratch = file.with_suffix(".part"), file.with_name(f"{file.stem}-{uuid.uuid4().hex}.part")
 
     def move(source: Path, target: Path) -> None:
         with suppress(FileNotFoundError):
             source.replace(target)
             _validator(source).replace(_validator(target))
 
-    move(waiting, own)
+    move(waiting, scratch)
     try:
-        yield own
+        yield scratch
     finally:
-        move(own, waiting)
-        _validator(own).unlink(missing_ok=True)
+        move(scratch, waiting)
+        _validator(scratch).unlink(missing_ok=True)
 
 
 def _validator(part: Path) -> Path:

@@ -38,7 +38,9 @@ def _load(tree: Tree, protocol: str) -> Dataset:
         return Dataset("IAM", pages, key="iam", complete=FORMS)
     if unlabelled := [page.name for page in pages if page.writer is None]:
         raise DataError(f"The writer of {unlabelled[0]} is unknown: IAM needs ascii/forms.txt or the folder xml/.")
-    samples = [sample for own in by_writer(pages).values() for sample in (own[:2] if own[1:] else own[0].halves())]
+    samples = [
+        sample for forms in by_writer(pages).values() for sample in (forms[:2] if forms[1:] else forms[0].halves())
+    ]
     notes = ["Two samples a writer: the first two forms, or the halves of an only form."]
     # With forms missing, others take their place or are halved: the count alone would not show it.
     missing = len(pages) < FORMS and len(samples) == 2 * WRITERS

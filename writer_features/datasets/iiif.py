@@ -51,12 +51,12 @@ def read_manifest(file: Path, origin: object) -> tuple[str, list[Canvas]]:
         if _kind(manifest) == "Collection":
             raise DataError(f"{origin} is a IIIF collection. Give the address of one of its manifests.")
         sequence = _first(manifest.get("sequences")).get("canvases") or manifest.get("items")
-        entries = [own for own in _listed(sequence) if _kind(own) in ("Canvas", "")]
+        entries = [canvas for canvas in _listed(sequence) if _kind(canvas) in ("Canvas", "")]
         if len(entries) > MOST_CANVASES:
             raise DataError(f"{origin} has more than the limit of {MOST_CANVASES:,} canvases.")
         title, canvases = (
             _text(manifest.get("label")),
-            [Canvas(_text(own.get("label")), _images(own)) for own in entries],
+            [Canvas(_text(entry.get("label")), _images(entry)) for entry in entries],
         )
     except (ValueError, AttributeError, TypeError, RecursionError) as error:
         raise DataError(f"{origin} is no IIIF manifest: it is not JSON of that form.") from error
@@ -82,7 +82,7 @@ def _download(canvases: list[Canvas], downloader: Downloader) -> list[str | Down
     failures: list[DownloadError] = []
 
     def held(canvas: Canvas) -> str | None:
-        return next((own for own in canvas.addresses if downloader.file_of(own, SUFFIX).exists()), None)
+        return next((address for address in canvas.addresses if downloader.file_of(address, SUFFIX).exists()), None)
 
     def fetch(canvas: Canvas) -> str | DownloadError:
         if address := held(canvas):

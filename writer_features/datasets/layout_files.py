@@ -21,7 +21,9 @@ class Pairing:
     offered: set[Path]  # The XML files that a user would expect to count.
 
     def warnings(self, samples: Iterable[Sample]) -> list[str]:
-        unused = [clean_text(file.name) for file in sorted(self.offered.difference(own.page.layout for own in samples))]
+        unused = [
+            clean_text(file.name) for file in sorted(self.offered.difference(sample.page.layout for sample in samples))
+        ]
         rule = "One is used if it is ALTO or PAGE, marks text, and belongs to an image of one page that has no other"
         return [f"Not used: {counted(len(unused), 'XML file')} ({examples(unused)}). {rule}."] * bool(unused)
 

@@ -29,7 +29,7 @@ def _load(tree: Tree, protocol: str) -> Dataset:
         f"The first {PAGES_EACH} pages, by name, of the first {counted(len(written), 'scribe')}. "
         "Jain & Doermann do not say which they took."
     ]
-    chosen = [page for _, own in written for page in own[:PAGES_EACH]]
+    chosen = [page for _, written_pages in written for page in written_pages[:PAGES_EACH]]
     return Dataset("MADCAT", chosen, [], "madcat", protocol, WRITERS * PAGES_EACH, notes)
 
 

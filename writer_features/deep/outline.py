@@ -48,13 +48,13 @@ def activations(walks: Sequence[Walk], weights: Path, device: str) -> list[Local
     """A unit descriptor for each stop. The walks go through the network end to end, as the outlines of each do."""
     network, starts = (
         _ready(weights, device, weights.stat().st_mtime_ns),
-        np.cumsum([0, *(len(own.channels) for own in walks)]),
+        np.cumsum([0, *(len(walk.channels) for walk in walks)]),
     )
-    stops = np.concatenate([own.stops + start for own, start in zip(walks, starts, strict=False)])
-    descriptors = describe_stops(network, np.vstack([own.channels for own in walks]), stops)
-    parts = np.split(descriptors, np.cumsum([len(own.stops) for own in walks])[:-1])
+    stops = np.concatenate([walk.stops + start for walk, start in zip(walks, starts, strict=False)])
+    descriptors = describe_stops(network, np.vstack([walk.channels for walk in walks]), stops)
+    parts = np.split(descriptors, np.cumsum([len(walk.stops) for walk in walks])[:-1])
     return [
-        LocalFeatures(own.positions, part, np.full(len(part), WINDOW)) for own, part in zip(walks, parts, strict=True)
+        LocalFeatures(walk.positions, part, np.full(len(part), WINDOW)) for walk, part in zip(walks, parts, strict=True)
     ]
 
 

@@ -40,7 +40,7 @@ class Patches:
 
     def on(self, device: torch.device) -> list[Tensor]:
         """Each patch as `cut` gives it. The page goes to the device once and as bytes, which is a tenth as much."""
-        pixels, table = (torch.from_numpy(own).to(device) for own in (np.atleast_3d(self.pixels), self.table[:, 0]))
+        pixels, table = (torch.from_numpy(array).to(device) for array in (np.atleast_3d(self.pixels), self.table[:, 0]))
         page = table.gather(0, pixels.flatten(0, 1).long()).view(pixels.shape)
         return [page[top : top + self.side, left : left + self.side] for top, left in self.corners.tolist()]
 

@@ -55,9 +55,12 @@ def walk(contours: Contours) -> Walk:
     firsts = np.cumsum(counts) - counts
     kept = slice(None, None, len(contours.points) // MOST_POINTS + 1)
     counts, firsts, lengths = counts[kept], firsts[kept], counts[kept] + 2 * REACH
-    own = np.repeat(np.arange(len(counts)), lengths)
-    offsets = np.arange(len(own)) - (np.cumsum(lengths) - lengths)[own] - REACH
-    visited, stops = firsts[own] + offsets % counts[own], np.flatnonzero((offsets >= 0) & (offsets < counts[own]))
+    outlines = np.repeat(np.arange(len(counts)), lengths)
+    offsets = np.arange(len(outlines)) - (np.cumsum(lengths) - lengths)[outlines] - REACH
+    visited, stops = (
+        firsts[outlines] + offsets % counts[outlines],
+        np.flatnonzero((offsets >= 0) & (offsets < counts[outlines])),
+    )
     centres = points[STRIDE // 2 :: STRIDE][visited]
     windows = describe_windows(points - corner, normal_directions(along.T), centres - corner, WINDOW)
     # The histograms are roughly centred, and vary about as much as the path does.

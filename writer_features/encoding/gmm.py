@@ -32,7 +32,7 @@ class Mixture:
     @cached_property
     def standardizers(self) -> tuple[np.ndarray, ...]:
         """float32: the means, and the reciprocals of the deviations and of the weights' roots."""
-        return tuple(own.astype(np.float32) for own in (self.means, self.variances**-0.5, self.weights**-0.5))
+        return tuple(array.astype(np.float32) for array in (self.means, self.variances**-0.5, self.weights**-0.5))
 
     def log_densities(self, descriptors: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """For each block of (n, d) descriptors: its rows, their [1, x, x²], and their k weighted log densities."""

@@ -23,7 +23,8 @@ class Whitening:
         first_lost, second_lost = (part @ self.directions.T * np.sqrt(1 - self.kept**2) for part in (first, second))
         products = np.vecdot(first, second) - np.vecdot(first_lost, second_lost)
         squares = [
-            np.vecdot(own, own) - np.vecdot(lost, lost) for own, lost in ((first, first_lost), (second, second_lost))
+            np.vecdot(whole, whole) - np.vecdot(lost, lost)
+            for whole, lost in ((first, first_lost), (second, second_lost))
         ]
         return products / np.sqrt(np.maximum(squares[0] * squares[1], 1e-20))
 

@@ -138,8 +138,8 @@ def run_benchmark(
 
     tables = []
     for name, rows in _subsets(pages, writers, groups).items():
-        own = [Fold(fold.model, fold.gallery.take(rows), fold.asks[rows]) for fold in folds]
-        scored = _score(own, writers[rows], groups[rows], strict=strict)
+        subset_folds = [Fold(fold.model, fold.gallery.take(rows), fold.asks[rows]) for fold in folds]
+        scored = _score(subset_folds, writers[rows], groups[rows], strict=strict)
         figures = [score_row(*key, ranking, writers[rows]) for key, ranking in scored.rankings.items()]
         queries = len(next(iter(scored.rankings.values())).queries)
         sizes = len(rows), len(by_writer(pages[row] for row in rows)), queries

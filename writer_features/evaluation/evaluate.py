@@ -48,7 +48,7 @@ class Evaluation:
 def evaluate_files(distances: Path, labels: Path, against: Path | None) -> Evaluation:
     if labels.is_dir():
         dataset = load_dataset(labels, protocol="all")
-        known, notes = [Label(own.name, own.writer, own.group) for own in dataset.pages], dataset.notes
+        known, notes = [Label(page.name, page.writer, page.group) for page in dataset.pages], dataset.notes
     else:
         known, notes = read_labels(labels)
     pages, writers, ranking = _rank(distances, known, labels)

@@ -22,7 +22,7 @@ REGIMES = {
 def source_labels(model: Model) -> dict[str, str]:
     """What stands for each source in tables: its letter, if that is its own, and else its name."""
     letters = {name: source.letter or name for name, source in sources_of(model.settings).items()}
-    return {name: own if list(letters.values()).count(own) == 1 else name for name, own in letters.items()}
+    return {name: letter if list(letters.values()).count(letter) == 1 else name for name, letter in letters.items()}
 
 
 def legend(model: Model) -> list[str]:
@@ -52,7 +52,9 @@ def scorers(gallery: Gallery, model: Model, *, strict: bool) -> Scorers:
         weightings[fusion] = dict.fromkeys(names, 1 / len(names))
         if model.settings.fusion.weights != "equal":
             weightings[fusion + "*"] = model.weights
-    found: Scorers = {(method, "strict"): replace(gallery, weights=own).cosines for method, own in weightings.items()}
+    found: Scorers = {
+        (method, "strict"): replace(gallery, weights=weights).cosines for method, weights in weightings.items()
+    }
     if model.corrects:
         found["corrected", "strict"] = gallery.corrected
     if model.bridges:

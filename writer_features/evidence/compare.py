@@ -137,16 +137,16 @@ def compare_samples(questioned: Sample, known: Sequence[Sample], model: Model, r
     if model.reference and not model.reference.is_measured and model.codebooks:
         warnings.append("The model's reference pairs have whole pages only. Fit it again to compare short samples.")
     first, *others = (
-        Exhibit(own.name, file_digest(own.image) if isinstance(own.image, Path) else None, round(letters))
-        for own, letters in zip(usable.samples, usable.letters.tolist(), strict=True)
+        Exhibit(sample.name, file_digest(sample.image) if isinstance(sample.image, Path) else None, round(letters))
+        for sample, letters in zip(usable.samples, usable.letters.tolist(), strict=True)
     )
     return Comparison(
         questioned=first,
         known=[
             replace(
-                own, score=round(float(cosine), 4), likelihood_ratio=alone.likelihood_ratio, decision=alone.decision
+                sample, score=round(float(cosine), 4), likelihood_ratio=alone.likelihood_ratio, decision=alone.decision
             )
-            for own, cosine, alone in zip(others, cosines, each, strict=True)
+            for sample, cosine, alone in zip(others, cosines, each, strict=True)
         ],
         score=round(float(cosines.mean()), 4),
         shares={name: round(float(share.mean()), 4) for name, share in shares.items()},

@@ -65,8 +65,8 @@ class Writing:
     def patches(self) -> np.ndarray:
         contours = self.ink.contours
         parts = [
-            describe_windows(contours.points, contours.directions, self.positions, own * self.ink.size)
-            for own in WINDOWS
+            describe_windows(contours.points, contours.directions, self.positions, window * self.ink.size)
+            for window in WINDOWS
         ]
         patches = np.hstack(parts)
         return unit_length(patches - patches.mean(axis=1, keepdims=True))
@@ -98,8 +98,8 @@ class Explanation:
 
 def explain_pair(first: Writing, second: Writing, model: Model) -> Explanation:
     sides = first, second
-    heat = [local_scores(own.ink, own.gallery, other.gallery, model) for own, other in (sides, sides[::-1])]
-    warmth = [side.at_patches(own) for side, own in zip(sides, heat, strict=True)]
+    heat = [local_scores(one.ink, one.gallery, other.gallery, model) for one, other in (sides, sides[::-1])]
+    warmth = [side.at_patches(local) for side, local in zip(sides, heat, strict=True)]
     cosines = first.patches @ second.patches.T
     nearest, likeness = [cosines.argmax(axis=1), cosines.argmax(axis=0)], [cosines.max(axis=1), cosines.max(axis=0)]
 
@@ -107,22 +107,24 @@ def explain_pair(first: Writing, second: Writing, model: Model) -> Explanation:
     chosen = _choose(merit, SHARED, (first, np.arange(len(merit))), (second, nearest[0]))
     shared = [(first.form(0, patch), second.form(1, nearest[0][patch])) for patch in chosen]
     differing = []
-    for side, own in enumerate(sides):
-        merit = own.recurrence - likeness[side] - 0.02 * warmth[side]
-        for patch in _choose(merit, DIFFERING, (own, np.arange(len(merit)))):
-            differing.append((own.form(side, patch), sides[1 - side].form(1 - side, nearest[side][patch])))
+    for side, writing in enumerate(sides):
+        merit = writing.recurrence - likeness[side] - 0.02 * warmth[side]
+        for patch in _choose(merit, DIFFERING, (writing, np.arange(len(merit)))):
+            differing.append((writing.form(side, patch), sides[1 - side].form(1 - side, nearest[side][patch])))
     return Explanation(heat, shared, differing)
 
 
 def typical_forms(samples: Sequence[Writing], model: Model) -> list[Form]:
     """Forms that recur in a hand's samples, and that set it apart from other hands."""
     forms = []
-    for number, own in enumerate(samples):
+    for number, writing in enumerate(samples):
         other = samples[number - 1]
-        warmth = own.at_patches(local_scores(own.ink, own.gallery, other.gallery, model))
-        elsewhere = own.recurrence if other is own else (own.patches @ other.patches.T).max(axis=1)
-        merit = np.minimum(own.recurrence, elsewhere) + 0.04 * warmth.clip(max=2)
-        forms += [own.form(number, at) for at in _choose(merit, TYPICAL // len(samples), (own, np.arange(len(merit))))]
+        warmth = writing.at_patches(local_scores(writing.ink, writing.gallery, other.gallery, model))
+        elsewhere = writing.recurrence if other is writing else (writing.patches @ other.patches.T).max(axis=1)
+        merit = np.minimum(writing.recurrence, elsewhere) + 0.04 * warmth.clip(max=2)
+        forms += [
+            writing.form(number, at) for at in _choose(merit, TYPICAL // len(samples), (writing, np.arange(len(merit))))
+        ]
     return forms
 
 

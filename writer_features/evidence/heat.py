@@ -16,16 +16,16 @@ CELL, SPREAD = 4, 2.0  # Heat is gathered in cells of this many pixels, and blur
 LEAST_SPREAD = 0.2
 
 
-def local_scores(ink: Ink, own: Gallery, other: Gallery, model: Model) -> np.ndarray:
+def local_scores(ink: Ink, described: Gallery, other: Gallery, model: Model) -> np.ndarray:
     """For each pixel of `ink.coverage`: about what the pair's evidence score would be if all ink were like that there.
 
     Their mean along the outlines is that score, so one scale serves all pairs: about 1 for one hand, and 0 for two.
     """
-    heat, cosine = heat_map(ink, other.vectors, model), own.fused()[0] @ other.fused()[0]
+    heat, cosine = heat_map(ink, other.vectors, model), described.fused()[0] @ other.fused()[0]
     along = heat[*ink.contours.points.T[::-1]]
-    per_heat = corrected_cosines(np.float32(len(along)), own.traits, other.traits)[0]  # type: ignore[arg-type]
+    per_heat = corrected_cosines(np.float32(len(along)), described.traits, other.traits)[0]  # type: ignore[arg-type]
     # Any two samples have places that agree by chance. Those count as little as the pair's evidence lets them.
-    score = float(evidence_scores(cosine, own.traits, other.traits)[0])
+    score = float(evidence_scores(cosine, described.traits, other.traits)[0])
     return (heat - along.mean()) * float(per_heat * np.clip(score, LEAST_SPREAD, 1)) + score
 
 

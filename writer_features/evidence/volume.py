@@ -113,8 +113,12 @@ def attribute_volume(
     del encoded
     succession = follow_hands(gallery, model.evidence, pages[order], strictness)
     rows = np.split(np.arange(len(order)), np.flatnonzero(np.diff(pages[order])) + 1)
-    found = {usable.samples[own[0]]: _page(usable, own, succession, page) for page, own in enumerate(rows)}
-    return Volume(title, [found.get(own) or PageHands(own.name, [], skipped=run.skipped[own.name]) for own in samples])
+    found = {
+        usable.samples[page_rows[0]]: _page(usable, page_rows, succession, page) for page, page_rows in enumerate(rows)
+    }
+    return Volume(
+        title, [found.get(sample) or PageHands(sample.name, [], skipped=run.skipped[sample.name]) for sample in samples]
+    )
 
 
 def _page(usable: Usable, rows: np.ndarray, succession: Succession, number: int) -> PageHands:
@@ -125,11 +129,11 @@ def _page(usable: Usable, rows: np.ndarray, succession: Succession, number: int)
     sureness = succession.confidence[rows].clip(max=np.where(usable.letters[rows] < FEWEST_LETTERS, 0.5, 1))
     places = {usable.samples[row].region: place for place, row in enumerate(rows)}
     lines = []
-    for own, confidence, angle, polygon in zip(
+    for hand, confidence, angle, polygon in zip(
         division.hands.tolist(), division.confidence, division.angles, division.polygons, strict=True
     ):
         # A hand that could not be described by itself stays with the main one, and in doubt.
-        place = places.get(division.outlines[own]) if own else 0
+        place = places.get(division.outlines[hand]) if hand else 0
         confidence = confidence * sureness[place] if place is not None else 1 - confidence
         lines.append(
             Line(int(hands[place or 0]), polygon.tolist(), round(float(confidence), 3), round(float(angle), 1))

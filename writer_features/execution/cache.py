@@ -56,8 +56,8 @@ class Cache:
 
     def write(self, kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
         """Not as `.npz`, which takes ten times as long for such small entries."""
-        header = json.dumps([(name, own.dtype.str, own.shape) for name, own in arrays.items()]).encode()
-        body = b"".join([len(header).to_bytes(4, "little"), header, *(own.tobytes() for own in arrays.values())])
+        header = json.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()]).encode()
+        body = b"".join([len(header).to_bytes(4, "little"), header, *(array.tobytes() for array in arrays.values())])
         with replacing(self._path(kind, key), durable=False) as scratch:
             scratch.write_bytes(zlib.crc32(body).to_bytes(4, "little") + body)
 

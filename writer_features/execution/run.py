@@ -153,8 +153,8 @@ def _in_batches(samples: Iterable[Sample], size: int) -> list[list[Sample]]:
     for sample in samples:
         by_page.setdefault(sample.page, []).append(sample)
     batches: list[list[Sample]] = []
-    for own in by_page.values():
+    for of_page in by_page.values():
         if not batches or len(batches[-1]) >= size:
             batches.append([])
-        batches[-1] += own
+        batches[-1] += of_page
     return batches

@@ -41,9 +41,11 @@ def changed_section(fitted: Settings, asked: Settings) -> str | None:
     movable = {"codebook": {"backend"}, "prepare": {"unet_weights"}}
     movable |= {name: set(source.file_settings) for name, source in sources_of(fitted).items()}
     for key in ("sources", "seed", "prepare", "codebook", "whitening", *fitted.sources):
-        theirs, ours = (own.model_dump(include={key})[key] for own in (fitted, asked))
+        theirs, ours = (settings.model_dump(include={key})[key] for settings in (fitted, asked))
         if isinstance(theirs, dict):
-            theirs, ours = ({k: v for k, v in own.items() if k not in movable.get(key, ())} for own in (theirs, ours))
+            theirs, ours = (
+                {k: v for k, v in section.items() if k not in movable.get(key, ())} for section in (theirs, ours)
+            )
         if theirs != ours:
             return key
     return None

@@ -24,6 +24,6 @@ def centre_on_hands(model: Model, encoded: Encoded) -> Model | None:
         if hands.max() + 1 < FEWEST_HANDS:
             break
         means = csr_array((1 / np.bincount(hands)[hands], (hands, np.arange(len(hands)))), dtype=np.float32)
-        whitening = {name: own.recentred(means @ encoded.raw[name]) for name, own in model.whitening.items()}
+        whitening = {name: fitted.recentred(means @ encoded.raw[name]) for name, fitted in model.whitening.items()}
         centred = replace(model, whitening=whitening, fingerprints=encoded.usable.fingerprints.astype(np.float16))
     return None if centred is model else centred

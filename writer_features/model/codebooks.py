@@ -63,7 +63,7 @@ def _draw_descriptors(
     found: dict[str, Arrays] = {}
     lacking = {}
     for key, sample in samples.items():
-        entries = {name: run.cache.read("samples", key + own) for name, own in sampling.items()}
+        entries = {name: run.cache.read("samples", key + source_key) for name, source_key in sampling.items()}
         found[key] = {name: entry["descriptors"] for name, entry in entries.items() if entry}
         if len(found[key]) < len(sampling):
             lacking[sample] = key
@@ -81,8 +81,12 @@ def _draw_descriptors(
 def _draw(quota: int, settings: Settings, sources: Sequence[str], batch: Mapping[Sample, Ink]) -> list[Arrays]:
     drawn: list[Arrays] = [{} for _ in batch]
     for name in sources:
-        for own, sample, features in zip(drawn, batch, describe(name, list(batch.values()), settings), strict=True):
+        for descriptors, sample, features in zip(
+            drawn, batch, describe(name, list(batch.values()), settings), strict=True
+        ):
             rng = np.random.default_rng(int(_shuffled(sample.content_key(), settings), 16))
             kept = features.descriptors[rng.permutation(len(features.descriptors))[:quota]]
-            own[name] = kept.astype(np.float16) if 1e-2 < np.abs(kept).max() < 6e4 else kept  # Where it loses nothing.
+            descriptors[name] = (
+                kept.astype(np.float16) if 1e-2 < np.abs(kept).max() < 6e4 else kept
+            )  # Where it loses nothing.
     return drawn

@@ -53,7 +53,9 @@ class Usable:
 
     def take(self, rows: np.ndarray) -> Usable:
         columns = (getattr(self, field.name) for field in fields(self))
-        return Usable(*([own[row] for row in rows] if isinstance(own, list) else own[rows] for own in columns))  # type: ignore[arg-type]
+        return Usable(
+            *([column[row] for row in rows] if isinstance(column, list) else column[rows] for column in columns)
+        )  # type: ignore[arg-type]
 
     def labels(self) -> Labels:
         count, copies = len(self.samples), find_copies(self.fingerprints, self.fingerprints)
@@ -75,7 +77,9 @@ class Encoded(NamedTuple):
     reliability: dict[str, np.ndarray]  # For the sources whose file of vectors gives it.
 
     def take(self, rows: np.ndarray) -> Encoded:
-        return Encoded(self.usable.take(rows), *({name: own[rows] for name, own in part.items()} for part in self[1:]))  # type: ignore[arg-type]
+        return Encoded(
+            self.usable.take(rows), *({name: array[rows] for name, array in part.items()} for part in self[1:])
+        )  # type: ignore[arg-type]
 
     def whiten(
         self, source: str, whitening: Whitening | None, out: np.ndarray | None = None
@@ -92,8 +96,8 @@ class Encoded(NamedTuple):
     def join(self, other: Encoded) -> Encoded:
         def joined(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Any:
             return {
-                name: own + theirs[name] if isinstance(own, list) else np.concatenate([own, theirs[name]])
-                for name, own in ours.items()
+                name: column + theirs[name] if isinstance(column, list) else np.concatenate([column, theirs[name]])
+                for name, column in ours.items()
             }
 
         return Encoded(Usable(**joined(vars(self.usable), vars(other.usable))), *map(joined, self[1:], other[1:]))
@@ -130,7 +134,7 @@ def encode_hands(
     """The samples' main hands and then their other hands, and for each row that of its main hand."""
     encoded = encode_samples(samples, codebooks, settings, run)
     divided = enumerate(zip(encoded.usable.samples, encoded.usable.divisions, strict=True))
-    others = {other: row for row, (own, division) in divided if division for other in division.other_hands(own)}
+    others = {other: row for row, (sample, division) in divided if division for other in division.other_hands(sample)}
     mains = np.arange(len(encoded.usable.samples))
     with suppress(NoPagesError):
         more, rows = encode_derived(others, encoded, codebooks, settings, run)
@@ -151,7 +155,10 @@ def encode_derived(
     rows = np.array([derived[sample] for sample in usable.samples])
     vectors = {name: originals.raw[name][rows] if name in given else raw[name] for name in settings.sources}
     return Encoded(
-        usable, RawVectors(vectors), halves, {name: own[rows] for name, own in originals.reliability.items()}
+        usable,
+        RawVectors(vectors),
+        halves,
+        {name: reliability[rows] for name, reliability in originals.reliability.items()},
     ), rows
 
 
@@ -180,7 +187,7 @@ def encode_with_each(
     columns, kept = table.compact(), [sample for sample, usable in zip(keys, table.usable, strict=True) if usable]
     divisions = [table.divisions.get(row) for row in np.flatnonzero(table.usable).tolist()]
     facts = {"fingerprints": columns[FACTS, "fingerprint"]} | {
-        own: columns[FACTS, own] for own in ("letters", "geometry")
+        fact: columns[FACTS, fact] for fact in ("letters", "geometry")
     }
     usable = Usable(kept, [keys[sample] for sample in kept], divisions=divisions, **facts)
     files = {name: source.look_up(kept) for name, source in given.items()}
@@ -239,14 +246,14 @@ def _encode(
             continue
         if source not in features:
             features[source] = describe(source, inks, settings)
-        for result, own in zip(results, features[source], strict=True):
-            if own.descriptors.shape[1] != len(codebook.centre):
+        for result, described in zip(results, features[source], strict=True):
+            if described.descriptors.shape[1] != len(codebook.centre):
                 raise ModelError(
                     f"The source '{source}' gives other descriptors than the model was fitted to. Fit again."
                 )
             options = settings.codebook
             vectors = codebook.encode_with_halves(
-                own.descriptors, own.positions, options.normalization, options.backend
+                described.descriptors, described.positions, options.normalization, options.backend
             )
             result[name] = {"vector": vectors[0], "halves": quantize(vectors[1:])}
     # A worker that has staged the ink for a network has given its facts too.

@@ -70,7 +70,7 @@ def extract[Output](
     """`work` on the ink of the samples. Each page is decoded once, and a bad sample fails alone."""
     decode = cache(partial(DecodedPage, layout=settings.prepare.layout))
     outcomes: dict = {
-        sample: attempt(lambda own: preparation.prepare(own, settings, decode(own.page)), sample) for sample in samples
+        sample: attempt(lambda one: preparation.prepare(one, settings, decode(one.page)), sample) for sample in samples
     }
     inks = {sample: ink for sample, ink in outcomes.items() if not isinstance(ink, PageError)}
     return list((outcomes | dict(zip(inks, _together(work, inks), strict=True))).values())
@@ -108,7 +108,7 @@ def describe(name: str, inks: Sequence[Ink], settings: Settings) -> list[LocalFe
 def embed(name: str, inks: Sequence[Ink], settings: Settings) -> list[np.ndarray]:
     """A global source's unit vector for each sample."""
     vectors = [
-        np.asarray(own, np.float32) for own in _outputs(name, getattr(settings, name).embed_batch, inks, settings)
+        np.asarray(output, np.float32) for output in _outputs(name, getattr(settings, name).embed_batch, inks, settings)
     ]
     for vector in vectors:
         if vector.ndim != 1:
@@ -137,7 +137,7 @@ def code_files(settings: Settings) -> list[Path]:
     """Of the sources from other packages. Workers import those, and must find the same."""
     outside = (type(source) for source in sources_of(settings).values())
     files = (
-        _code_file(own) for own in outside if own.__module__.partition(".")[0] not in ("__main__", "writer_features")
+        _code_file(kind) for kind in outside if kind.__module__.partition(".")[0] not in ("__main__", "writer_features")
     )
     return [file for file in files if file]
 
@@ -153,7 +153,7 @@ def _code_key(source: type[Source]) -> object:
     """So that whoever edits their source does not get the old one's vectors from the cache."""
     if file := _code_file(source):
         return source.revision, source.__qualname__, file_digest(file)
-    methods = [own.__code__ for own in vars(source).values() if inspect.isfunction(own)]  # As in a notebook.
+    methods = [member.__code__ for member in vars(source).values() if inspect.isfunction(member)]  # As in a notebook.
     return source.revision, source.__qualname__, [(code.co_code, code.co_names, code.co_consts) for code in methods]
 
 

@@ -49,7 +49,7 @@ def fit_model(samples: Sequence[Sample], settings: Settings, run: Run) -> Model:
         skipped=dict(run.skipped),
     )
     tunes = settings.fusion.weights == "tuned" and len(settings.sources) > 1
-    calibrates = sum(len(own) > 1 for own in written.values()) >= FEWEST_REFERENCE_WRITERS
+    calibrates = sum(len(pages) > 1 for pages in written.values()) >= FEWEST_REFERENCE_WRITERS
     if tunes or calibrates or settings.whitening.enabled or settings.fusion.bridge:
         training = _training_set(encoded, model, run)
     else:
@@ -80,7 +80,7 @@ def tune_model(samples: Sequence[Sample], model: Model, run: Run) -> Model:
         similarities = hold_out(training, model, run).cosines
     else:
         training = matched_samples(encoded, model.codebooks, model.settings, run)
-        similarities = np.array([own @ own.T for own in model.whiten(training.encoded).vectors.values()])
+        similarities = np.array([vectors @ vectors.T for vectors in model.whiten(training.encoded).vectors.values()])
         if training.labelled and len(training.writers) == len(encoded.usable.samples):
             run.note("The mAP is that of the strict row marked * in `benchmark --model` on these pages.")
         else:

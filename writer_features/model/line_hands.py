@@ -31,8 +31,8 @@ def assign_hands(lines: Lines) -> tuple[np.ndarray, np.ndarray]:
     totals = moments.reshape(len(letters), 3, *moments.shape[1:])
 
     def log_ratio(*hands: np.ndarray) -> float:
-        pooled = np.array([totals[own].sum(axis=0) for own in hands])
-        whole, parts = (codebook.vectors(own, "intra") for own in (pooled.sum(axis=1), pooled[:, :2]))
+        pooled = np.array([totals[hand].sum(axis=0) for hand in hands])
+        whole, parts = (codebook.vectors(summed, "intra") for summed in (pooled.sum(axis=1), pooled[:, :2]))
         vectors, measures = whiten_vectors(whole, parts, model["whitening"][SOURCE])
         reliability, power = fuse_measures(measures[None], {SOURCE: 1})
         traits = Traits(0 * power, reliability, evidence.commonness(power), np.array(hands) @ letters)
@@ -59,11 +59,11 @@ def _describe(lines: Lines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     step = max(round(STEP * lines.size / THINNING), len(lines.points) // MOST_WINDOWS + 1)
     for quarter in np.unique(lines.quarters):
         angle = float(np.median(lines.angles[lines.quarters == quarter]))
-        own = np.flatnonzero((lines.quarters == quarter)[lines.owners])
-        points = level(lines.points[own], angle)
+        turned = np.flatnonzero((lines.quarters == quarter)[lines.owners])
+        points = level(lines.points[turned], angle)
         points -= [points[:, 0].min(), points[:, 1].min()]
         points *= np.float32(scale)
-        directions = (lines.directions[own] - np.float32(angle / 360)) % 1
+        directions = (lines.directions[turned] - np.float32(angle / 360)) % 1
         descriptors = describe_windows(points, directions, points[::step], getattr(settings, SOURCE).window)
-        parts.append((descriptors, lines.owners[own[::step]], alternate_strips(points[::step])))
+        parts.append((descriptors, lines.owners[turned[::step]], alternate_strips(points[::step])))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[return-value]

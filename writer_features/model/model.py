@@ -115,10 +115,12 @@ class Model:
                 encoded = encode_samples(samples[start : start + AT_ONCE], self.codebooks, self.settings, run)
                 if not vectors:  # Only the whitened vectors of all samples are held, and those once.
                     vectors = {
-                        name: np.empty((len(samples), own.shape[1]), np.float32) for name, own in encoded.raw.items()
+                        name: np.empty((len(samples), raw.shape[1]), np.float32) for name, raw in encoded.raw.items()
                     }
                 rows = slice(count, count := count + len(encoded.usable.samples))
-                traits.append(self._whiten(encoded, {name: own[rows] for name, own in vectors.items()}).traits)
+                traits.append(
+                    self._whiten(encoded, {name: whitened[rows] for name, whitened in vectors.items()}).traits
+                )
                 usable.append(encoded.usable)
         if not usable:
             raise run.nothing_usable()
@@ -160,7 +162,9 @@ class Model:
 
     def _whiten(self, encoded: Encoded, buffers: dict[str, np.ndarray]) -> Gallery:
         raw = encoded.raw
-        for name, fitted in ({n: own.centre for n, own in self.whitening.items()} | self.nuisance_axis).items():
+        for name, fitted in (
+            {n: whitening.centre for n, whitening in self.whitening.items()} | self.nuisance_axis
+        ).items():
             if raw[name].shape[1] != len(fitted):
                 raise ModelError(
                     f"The vectors of '{name}' have the length {raw[name].shape[1]}, and the model's had {len(fitted)}."
@@ -174,7 +178,9 @@ class Model:
 
 def _joined(parts: Sequence[Usable]) -> Usable:
     columns = zip(*(vars(part).values() for part in parts), strict=True)
-    return Usable(*(list(chain(*own)) if isinstance(own[0], list) else np.concatenate(own) for own in columns))  # type: ignore[arg-type]
+    return Usable(
+        *(list(chain(*column)) if isinstance(column[0], list) else np.concatenate(column) for column in columns)
+    )  # type: ignore[arg-type]
 
 
 def project_on_axis(raw: RawVectors, axis: dict[str, np.ndarray]) -> np.ndarray:

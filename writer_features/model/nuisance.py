@@ -88,7 +88,7 @@ def learn_nuisance_axis(
     It is scaled so that places along it count in the typical distance of a page from the mean page.
     """
     vectors = training.encoded.raw
-    joined = np.hstack([own[training_mask] for own in vectors.values()])
+    joined = np.hstack([part[training_mask] for part in vectors.values()])
     joined -= joined.mean(axis=0)
     deviations = scatter_rows(joined, training.writers[training_mask], between=0, within=1)
     direction = unit_length(np.linalg.eigh(deviations @ deviations.T).eigenvectors[:, -1] @ deviations)

@@ -107,9 +107,13 @@ def _fields(about: dict[str, Any], settings: Settings, arrays: dict[str, np.ndar
     codebooks, whitening = {}, {}
     for source in settings.sources:
         if part := below(f"codebook/{source}/"):
-            codebooks[source] = Codebook.from_arrays({name: np.asarray_chkfinite(own) for name, own in part.items()})
+            codebooks[source] = Codebook.from_arrays(
+                {name: np.asarray_chkfinite(array) for name, array in part.items()}
+            )
         if part := below(f"whitening/{source}/"):
-            whitening[source] = Whitening(**{name: np.asarray_chkfinite(own, np.float32) for name, own in part.items()})
+            whitening[source] = Whitening(
+                **{name: np.asarray_chkfinite(array, np.float32) for name, array in part.items()}
+            )
     fingerprints = arrays["fingerprints"]
     return {
         "settings": settings,

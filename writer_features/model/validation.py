@@ -74,7 +74,7 @@ def bridge_helps(training: TrainingSet, held: HeldOut, model: Model) -> bool:
         traits = ranking_traits(traits, model.settings.fusion.correct)
         scores = corrected_cosines(cosines, traits.as_rows(), traits)
         plain, bridged = (
-            rank_matches(own, writers, groups) for own in (scores, scores * bridge(places[:, None], places))
+            rank_matches(ranked, writers, groups) for ranked in (scores, scores * bridge(places[:, None], places))
         )
         gains.append(bridged.average_precision() - plain.average_precision())
         askers.append(writers[plain.queries])

@@ -87,7 +87,7 @@ def _choose_stops(kinds: Kinds, odds: np.ndarray) -> np.ndarray:
         by_hand & (written > np.median(written[odds >= best]) - SPREAD) & ((odds > best - SPREAD) | (best < CLEAR - 1))
     )
     cells = tuple((kinds.stops.positions // NEIGHBOURHOOD).T)
-    counts = np.zeros((*(own.max() + 1 for own in cells), 2), np.float32)
+    counts = np.zeros((*(cell.max() + 1 for cell in cells), 2), np.float32)
     np.add.at(counts, cells, np.column_stack([good, np.ones_like(good)]).astype(np.float32))
     good_nearby, nearby = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)[cells].T
     kept = good | (by_hand & (written > UNLIKELY) & (good_nearby >= NEIGHBOURS * nearby))

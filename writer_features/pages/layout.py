@@ -122,9 +122,9 @@ def _find_zones(
 
     `handwritten` and `turn` give None where an element does not say, and then its parent's answer holds.
     """
-    own = handwritten(element), turn(element)
-    is_hand, degrees = (theirs if said is None else said for said, theirs in zip(own, inherited, strict=True))
-    if is_hand and (_name(element) in TEXT_ELEMENTS or (own[0] and _name(element) == "GraphicRegion")):
+    stated = handwritten(element), turn(element)
+    is_hand, degrees = (theirs if said is None else said for said, theirs in zip(stated, inherited, strict=True))
+    if is_hand and (_name(element) in TEXT_ELEMENTS or (stated[0] and _name(element) == "GraphicRegion")):
         parts = [part for part in element.iter() if _name(part) in TEXT_ELEMENTS]
         if False not in map(handwritten, parts) and (polygon := outline(element)) is not None and len(polygon) >= 3:
             yield Zone(polygon, degrees, _lines(element, outline))

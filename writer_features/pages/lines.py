@@ -52,8 +52,8 @@ class Lines:
         """(corners, 2) around each line's ink."""
         points = np.split(self.points[np.argsort(self.owners, kind="stable")], np.cumsum(self.lengths // THINNING)[:-1])
         return [
-            _envelope(own, angle, self.size) if given is None else given
-            for own, angle, given in zip(points, self.angles, self.given, strict=True)
+            _envelope(line, angle, self.size) if given is None else given
+            for line, angle, given in zip(points, self.angles, self.given, strict=True)
         ]
 
 
@@ -79,10 +79,10 @@ def find_lines(
     owners = _given_owners(points, pieces, given, size) if given else np.full(len(rows), -1)
     angles = [_angle_of(polygon, quarters[owners == line]) for line, polygon in enumerate(given)]
     for quarter in np.flatnonzero(np.bincount(quarters[owners < 0])).tolist():
-        own = np.flatnonzero((owners < 0) & (quarters == quarter))
-        angle = skew(level(points[own], -90 * quarter), size) - 90 * quarter
-        found = _ridge_owners(level(points[own], angle) / np.float32(size), pieces[own], size)
-        owners[own] = len(angles) + found
+        free = np.flatnonzero((owners < 0) & (quarters == quarter))
+        angle = skew(level(points[free], -90 * quarter), size) - 90 * quarter
+        found = _ridge_owners(level(points[free], angle) / np.float32(size), pieces[free], size)
+        owners[free] = len(angles) + found
         angles += [angle] * (found.max() + 1)
     order = _reading_order(points, owners, np.array(angles))
     numbers = np.zeros(len(angles), int)
@@ -107,7 +107,7 @@ def level(points: np.ndarray, degrees: float) -> np.ndarray:
 
 def _ridge_owners(points: np.ndarray, pieces: np.ndarray, size: float) -> np.ndarray:
     """The number of each point's line, for level points that count in sizes."""
-    x, y = ((own - own.min()) * scale for own, scale in zip(points.T, (1, ROWS), strict=True))
+    x, y = ((axis - axis.min()) * scale for axis, scale in zip(points.T, (1, ROWS), strict=True))
     columns, rows = x.astype(int) + 1, y.astype(int) + ROWS
     shape = rows.max() + ROWS + 1, columns.max() + 2
     cells = rows * shape[1] + columns
@@ -181,7 +181,7 @@ def _reading_order(points: np.ndarray, owners: np.ndarray, angles: np.ndarray) -
     for quarter in np.unique(quarters[counts > 0]).tolist():
         lines = np.flatnonzero((quarters == quarter) & (counts > 0))
         x, y = level(points, float(np.median(angles[lines]))).T
-        middles, heights, squares = (np.bincount(owners, own, len(angles)) / counts.clip(1) for own in (x, y, x * x))
+        middles, heights, squares = (np.bincount(owners, term, len(angles)) / counts.clip(1) for term in (x, y, x * x))
         reaches = 1.5 * np.sqrt((squares - middles**2).clip(0))  # A little short of the ends, which may overlap.
         parts = [lines]
         while parts:

@@ -71,7 +71,9 @@ def drawn_lines(zone: Zone) -> list[np.ndarray]:
 
 def _usual_height(lines: Sequence[np.ndarray]) -> float:
     return float(
-        np.median([2 * cv2.contourArea(own) / max(cv2.arcLength(own, True), 1) for own in map(_corners, lines)])
+        np.median(
+            [2 * cv2.contourArea(corners) / max(cv2.arcLength(corners, True), 1) for corners in map(_corners, lines)]
+        )
     )
 
 

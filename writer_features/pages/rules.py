@@ -64,8 +64,8 @@ def _remove_horizontal(ink: np.ndarray, length: float) -> np.ndarray:
     strips, rows = np.divmod(np.flatnonzero(dashes.T), len(ink))
     cleaned = ink
     for first in sorted({*range(0, count - STRIPS, STRIPS // 2), count - STRIPS}):
-        own = slice(*np.searchsorted(strips, [first, first + STRIPS]))
-        votes = _vote(rows[own], strips[own] - first, len(ink), int(STEEPEST * strip * STRIPS / 4))
+        in_strips = slice(*np.searchsorted(strips, [first, first + STRIPS]))
+        votes = _vote(rows[in_strips], strips[in_strips] - first, len(ink), int(STEEPEST * strip * STRIPS / 4))
         best = votes.max(axis=0)
         for row in np.flatnonzero(best >= 0.7 * STRIPS):
             if best[row] == best[max(0, row - 3) : row + 4].max():

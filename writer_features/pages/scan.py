@@ -63,7 +63,7 @@ class Scan:
     def without(self, boxes: Sequence[Box]) -> Scan:
         back = np.linalg.inv(self.to_image)
         corners = (np.array([[x, y, 1], [x + w, y, 1], [x + w, y + h, 1], [x, y + h, 1]]) for x, y, w, h in boxes)
-        outside = ~fill_polygons((own @ back[:2].T for own in corners), self.grey.shape)
+        outside = ~fill_polygons((polygon @ back[:2].T for polygon in corners), self.grey.shape)
         return replace(self, text=outside if self.text is None else self.text & outside)
 
     def dark_on_light(self) -> Scan:

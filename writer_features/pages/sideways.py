@@ -44,7 +44,7 @@ def find_turns(contours: Contours, votes: TurnVotes, size: float) -> np.ndarray:
         return np.ravel_multi_index(tuple((points / size).astype(int).T[::-1]), shape, "clip")
 
     def blurred(cells: np.ndarray, amounts: np.ndarray, blur: float) -> np.ndarray:
-        sums = np.dstack([np.bincount(cells, own, shape.prod()).reshape(shape) for own in amounts.T])
+        sums = np.dstack([np.bincount(cells, amount, shape.prod()).reshape(shape) for amount in amounts.T])
         return cv2.GaussianBlur(sums.astype(np.float32), (0, 0), blur, borderType=cv2.BORDER_CONSTANT)
 
     nearby = blurred(cells := cells_of(votes.positions), votes.logits, VOTE_BLUR)

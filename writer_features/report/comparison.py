@@ -37,7 +37,10 @@ def write_comparison(
     explanation = explain_pair(sides[0][0], sides[1][0], model)
     shared, differing = (
         [
-            (pair[0].sample, [detail(sides[own.sample][1], sides[own.sample][0].geometry, own) for own in sorted(pair)])
+            (
+                pair[0].sample,
+                [detail(sides[index.sample][1], sides[index.sample][0].geometry, index) for index in sorted(pair)],
+            )
             for pair in pairs
         ]
         for pairs in (explanation.shared, explanation.differing)

@@ -25,5 +25,5 @@ def heat_overlay(ink: Ink, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     strokes = resize(cv2.dilate(ink.coverage, np.ones((3, 3), np.uint8)), scale)
     level = ((resize(scores, scale) - COLD) / (HOT - COLD)).clip(0, 1)
     channels = 235 - 25 * level, 210 * (1 - level), 0 * level, strokes * (2.5 * level).clip(0, 1)
-    overlay = np.dstack([own.astype(np.uint8) for own in channels]) * (strokes > 0)[..., None]
+    overlay = np.dstack([channel.astype(np.uint8) for channel in channels]) * (strokes > 0)[..., None]
     return overlay, ink.to_image @ scaling(strokes, scores)

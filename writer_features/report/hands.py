@@ -20,28 +20,30 @@ def hands_csv(hands: Hands, *, for_excel: bool = False) -> str:
     """The column `cluster` has the hand's identifier."""
     rows = (
         [
-            own.name,
+            member.name,
             hand,
-            own.writer,
-            own.confidence,
+            member.writer,
+            member.confidence,
             hands.names.get(hand),
             hands.notes.get(hand),
-            own.note,
-            bool(own.pinned),
-            *(own.box or [None] * 4),
+            member.note,
+            bool(member.pinned),
+            *(member.box or [None] * 4),
         ]
         for hand, members in zip(hands.ids, hands.members, strict=True)
-        for own in members
+        for member in members
     )
     return to_csv([COLUMNS.split(), *rows], for_excel=for_excel)
 
 
 def write_hands(out: Path, store: Store, hands: Hands, run: Run) -> None:
     write_text(out / "clusters.csv", hands_csv(hands))
-    doubtful = (sorted(members, key=lambda own: own.confidence or 0)[:SHOWN_OF_A_HAND] for members in hands.members)
-    shown = [sorted(members, key=lambda own: own.id) for members in doubtful]
+    doubtful = (
+        sorted(members, key=lambda member: member.confidence or 0)[:SHOWN_OF_A_HAND] for members in hands.members
+    )
+    shown = [sorted(members, key=lambda member: member.id) for members in doubtful]
     with store.reading() as held:
-        samples = held.samples([own.id for members in shown for own in members])
+        samples = held.samples([member.id for members in shown for member in members])
         tasks = [(sample, held.geometry(id_)) for id_, sample in samples.items()]
     pictures = dict(zip(samples, run.map_threads(_picture, tasks), strict=True))
     page = TEMPLATES.get_template("hands.html").render(

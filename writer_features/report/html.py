@@ -40,7 +40,7 @@ def render_report(result: Benchmark, data: Mapping[str, Any]) -> str:
         regimes=REGIMES,
         failed=int(np.count_nonzero(result.final_ranking.first_ranks > 1)),
         imperfect=int(np.count_nonzero(result.final_ranking.average_precision() < 1)),
-        checksums=[own.digest() for own in result.models],
+        checksums=[fold.digest() for fold in result.models],
     )
 
 
@@ -74,8 +74,12 @@ def _worst_queries(result: Benchmark) -> list[dict[str, Any]]:
                 f"Worst hit by the query's writer: rank {ranks[-1]}": ranking.worst_match[index],
             }
             pages = [
-                (role + f", score {scores[own]:.3f}" * int(own != row), result.pages[own], thumbnail(result.pages[own]))
-                for role, own in shown.items()
+                (
+                    role + f", score {scores[page]:.3f}" * int(page != row),
+                    result.pages[page],
+                    thumbnail(result.pages[page]),
+                )
+                for role, page in shown.items()
             ]
             worst[query.writer] = {
                 "precision": 100 * precisions[index],

@@ -46,7 +46,7 @@ def _fitting(image: np.ndarray) -> float:
 
 
 def _draw_kept(kept: np.ndarray, binarized: np.ndarray) -> np.ndarray:
-    kept, dropped = (resize(own, _fitting(own))[..., None] / 255 for own in (kept, binarized & ~kept))
+    kept, dropped = (resize(mask, _fitting(mask))[..., None] / 255 for mask in (kept, binarized & ~kept))
     return (255 * (1 - kept) - dropped * np.subtract(255, DROPPED)).clip(0, 255).astype(np.uint8)
 
 

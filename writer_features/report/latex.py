@@ -44,7 +44,7 @@ ACCENTS = dict(
 def benchmark_latex(result: Benchmark) -> str:
     """A table for each subset. Its notes name the methods, explain the marks, and repeat the run's warnings."""
     lines = [PACKAGES]
-    for table, metrics in ((own, part) for own in result.tables for part in _split_metrics(own)):
+    for table, metrics in ((table, part) for table in result.tables for part in _split_metrics(table)):
         rows = [row for pair in side_by_side(table) for row in pair if row]
         body = [line for row in rows for line in _lines([row.method + "†" * bool(row.cited), row.regime], row, metrics)]
         cited = sorted({row.cited for row in rows if row.cited})
@@ -113,7 +113,9 @@ def _lines(labels: Sequence[str], row: Row, metrics: Sequence[str]) -> list[list
     if not any(figures):
         return []
     bounds = ("[{:.1f}, {:.1f}]".format(*row.intervals[metric]).replace("-", "$-$") for metric in metrics)
-    below = [[*[""] * len(labels), *(rf"\raisebox{{2pt}}{{\tiny{own}}}" for own in bounds)]] if row.intervals else []
+    below = (
+        [[*[""] * len(labels), *(rf"\raisebox{{2pt}}{{\tiny{bound}}}" for bound in bounds)]] if row.intervals else []
+    )
     return [[rf"\raggedright {names[0]}", *names[1:], *figures], *below]
 
 

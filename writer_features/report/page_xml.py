@@ -29,7 +29,7 @@ def page_xml(page: PageHands, image: str) -> str:
         SubElement(order, "RegionRefIndexed", index=str(index), regionRef=name)
         region = SubElement(sheet, "TextRegion", id=name, custom=f"hand {{id:{lines[0].hand};}}")
         region.attrib |= {"readingOrientation": str(turn)} if turn else {}
-        _add_coords(region, cv2.convexHull(np.vstack([own.polygon for own in lines]).astype(np.int32))[:, 0].tolist())
+        _add_coords(region, cv2.convexHull(np.vstack([line.polygon for line in lines]).astype(np.int32))[:, 0].tolist())
         for number, line in enumerate(lines, 1):
             _add_line(region, f"{name}l{number}", line)
     indent(root)
@@ -53,7 +53,7 @@ def _blocks(lines: list[Line]) -> list[list[Line]]:
 
     def continues(before: Line, line: Line) -> bool:
         along = round(line.angle / 90) % 2
-        spans = np.array([np.percentile(np.array(own.polygon)[:, along], [0, 100]) for own in (before, line)])
+        spans = np.array([np.percentile(np.array(either.polygon)[:, along], [0, 100]) for either in (before, line)])
         return (
             before.hand == line.hand and abs(before.angle - line.angle) < 45 and spans[:, 0].max() < spans[:, 1].min()
         )

@@ -47,8 +47,8 @@ def files_for(samples: Sequence[Sample], out: Path, suffix: str = ".png") -> dic
     """`a/b.jpg` becomes `a/b.png`, or `a/b.jpg.png` where two would collide."""
     uses = Counter(_file_name(sample.name, keep_suffix=False).casefold() for sample in samples)
     names = {
-        own: _file_name(own.name, keep_suffix=uses[_file_name(own.name, keep_suffix=False).casefold()] > 1)
-        for own in samples
+        sample: _file_name(sample.name, keep_suffix=uses[_file_name(sample.name, keep_suffix=False).casefold()] > 1)
+        for sample in samples
     }
     if twice := [name for name, count in Counter(map(str.casefold, names.values())).items() if count > 1]:
         raise SettingsError(f"Two pages would both be written to {out / twice[0]}{suffix}. Rename one of them.")

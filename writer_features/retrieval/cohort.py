@@ -49,18 +49,18 @@ class Query:
         shares = self.cohort.strength * self.products / self.cohort.adapted.lengths
         return self.centred - shares @ self.cohort.vectors + shares.sum() * self.mean
 
-    def score(self, outsiders: np.ndarray, own: Traits, traits: Traits) -> tuple[np.ndarray, np.ndarray]:
+    def score(self, outsiders: np.ndarray, asked: Traits, traits: Traits) -> tuple[np.ndarray, np.ndarray]:
         """For the cohort's pages and then for (m, d) `outsiders`, whose `traits` these are: cosines and adapted scores.
 
         What an outsider has in common with the cohort would take too long to find, so it is taken to be typical.
         """
         cosines, impostors = np.r_[self.cosines, outsiders @ self.vector], self.cohort.impostors
         if impostors is None or not self.others.any():
-            return cosines, adapted_scores(0, cosines, own, traits)
+            return cosines, adapted_scores(0, cosines, asked, traits)
         whitened = self._whitened(outsiders)
         own_scale = impostors.scales(np.r_[whitened[: len(self.others)][self.others], 1])
         deviations = impostors.normalize(whitened, own_scale, _with_typical(self.cohort.scales, len(outsiders)))
-        return cosines, adapted_scores(deviations * bridge(own.places, traits.places), cosines, own, traits)
+        return cosines, adapted_scores(deviations * bridge(asked.places, traits.places), cosines, asked, traits)
 
     def _whitened(self, outsiders: np.ndarray) -> np.ndarray:
         squares = _with_typical(self.squares, len(outsiders))

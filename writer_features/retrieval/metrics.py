@@ -132,10 +132,10 @@ def _rank_rows(
 ) -> None:
     """Only the matches are sorted: a match's rank is its place among them plus the wrong pages before it."""
     for query in range(first, first + len(scores)):
-        row, own = scores[query - first], ranks[starts[query] : starts[query + 1]]
-        if not len(own):
+        row, match_ranks = scores[query - first], ranks[starts[query] : starts[query + 1]]
+        if not len(match_ranks):
             continue
-        matches, found = np.empty(len(own), row.dtype), 0
+        matches, found = np.empty(len(match_ranks), row.dtype), 0
         for page in range(len(row)):
             if writers[page] == writers[query] and groups[page] != groups[query]:
                 place = found
@@ -146,16 +146,16 @@ def _rank_rows(
                 if place == found:
                     extremes[1, query] = page
                 found += 1
-        own[:] = 1
+        match_ranks[:] = 1
         best = -np.inf
         for page in range(len(row)):
             if writers[page] != writers[query] and groups[page] != groups[query]:
                 if row[page] > best:
                     best, extremes[0, query] = row[page], page
-                place = len(own)
+                place = len(match_ranks)
                 while place > 0 and row[page] >= matches[place - 1]:
                     place -= 1
-                if place < len(own):
-                    own[place] += 1
-        for place in range(1, len(own)):
-            own[place] += own[place - 1]
+                if place < len(match_ranks):
+                    match_ranks[place] += 1
+        for place in range(1, len(match_ranks)):
+            match_ranks[place] += match_ranks[place - 1]

@@ -56,10 +56,10 @@ def rescore(gallery: Gallery, methods: Sequence[Method]) -> list[ScoreRows]:
         return [method(cosines, gallery.ranked_traits).__getitem__ for method in methods]
     lists = [Lists.empty(count) for _ in methods]
     for core, pool in _pools(gallery):
-        own, every = gallery.take(pool), slice(0, len(pool))
-        cosines, before = own.cosines(every), own.strict(every)[: len(core)]
+        pooled, every = gallery.take(pool), slice(0, len(pool))
+        cosines, before = pooled.cosines(every), pooled.strict(every)[: len(core)]
         for method, listed in zip(methods, lists, strict=True):
-            after, order = np.empty_like(before), method(cosines, own.ranked_traits)[: len(core)].argsort(axis=1)
+            after, order = np.empty_like(before), method(cosines, pooled.ranked_traits)[: len(core)].argsort(axis=1)
             np.put_along_axis(after, order, np.sort(before, axis=1), axis=1)
             listed.put(core, pool, after, np.maximum(before, after))
     return [listed.over(gallery.strict) for listed in lists]

@@ -52,12 +52,12 @@ def _rounds(
         scores = normalized_scores(
             _group_cosines(cosines, members, groups), members @ places / sizes, strength=strength
         )
-        own = np.arange(count)
-        others = np.where(own[:, None] == own, -np.inf, scores)
+        numbers = np.arange(count)
+        others = np.where(numbers[:, None] == numbers, -np.inf, scores)
         nearest, best = others.argmax(axis=1), others.max(axis=1)
-        joins = (nearest[nearest] == own) & (best > _chance_level(count + beyond))
-        joined = np.unique(np.where(joins, np.minimum(nearest, own), own), return_inverse=True)[1][groups]
-        yield scores - HUBNESS * (best + best[:, None]) * (own[:, None] != own), groups
+        joins = (nearest[nearest] == numbers) & (best > _chance_level(count + beyond))
+        joined = np.unique(np.where(joins, np.minimum(nearest, numbers), numbers), return_inverse=True)[1][groups]
+        yield scores - HUBNESS * (best + best[:, None]) * (numbers[:, None] != numbers), groups
         if not joins.any():
             return
         groups = joined
@@ -72,8 +72,8 @@ def _group_cosines(cosines: np.ndarray, members: csr_array, groups: np.ndarray) 
     to_means = members @ cosines / sizes  # (groups, pages)
     gram = members @ to_means.T / sizes
     joined = np.flatnonzero(sizes[groups, 0] > 1)
-    own = groups[joined]
-    to_deviations = to_means[:, joined] - gram[:, own]
-    scatter = cosines[np.ix_(joined, joined)] - to_means[np.ix_(own, joined)].T - to_deviations[own]
+    their_groups = groups[joined]
+    to_deviations = to_means[:, joined] - gram[:, their_groups]
+    scatter = cosines[np.ix_(joined, joined)] - to_means[np.ix_(their_groups, joined)].T - to_deviations[their_groups]
     ridge = np.eye(len(joined), dtype=cosines.dtype) / WITHIN
     return normalized(gram - to_deviations @ np.linalg.solve(scatter + ridge, to_deviations.T))

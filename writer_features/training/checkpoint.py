@@ -60,7 +60,9 @@ def resume(path: Path, step: Stepper, run: dict[str, Any]) -> Curves:
         optimizer["state"].setdefault(int(index), {})[name] = (
             value if name == "step" else torch.empty_like(parameter).copy_(value)
         )
-    step.network.load_state_dict({RENAMED.sub(lambda old: HEADS[old[0]], key): own for key, own in tensors.items()})
+    step.network.load_state_dict(
+        {RENAMED.sub(lambda old: HEADS[old[0]], key): tensor for key, tensor in tensors.items()}
+    )
     step.optimizer.load_state_dict(optimizer)
     if scaler := stored.get("scaler"):  # A run on the CPU has none.
         step.scaler.load_state_dict(scaler)

@@ -65,12 +65,12 @@ def outline_task(pages: Sequence[Sample], settings: Settings, run: Run) -> Task:
     chosen = sorted(named, key=lambda page: (digest(page.writer, settings.seed), named[page]))[:MOST_PAGES]
     quota = MOST_STOPS // (max(len(chosen), 1) * (1 + options.copies))
     sheets = dict(run.map_each(partial(_sheet, quota, settings), chosen, "Walking the outlines"))
-    writers = [[sheets[page] for page in own] for own in by_writer(sheets).values()]
+    writers = [[sheets[page] for page in written] for written in by_writer(sheets).values()]
     if len(writers) < 4:
         raise DataError("Training needs pages of four writers at least, or four pages without labels.")
     held = hold_out(len(writers), options.validation, settings.seed, least=2)
     training, validation = ([writers[number] for number in np.flatnonzero(part)] for part in (~held, held))
-    labelled = [(sheet, writer) for writer, own in enumerate(training) for sheet in own]
+    labelled = [(sheet, writer) for writer, written in enumerate(training) for sheet in written]
     torch.manual_seed(settings.seed)
     heads = TrainingHeads(len(training))
     about = {
@@ -103,9 +103,9 @@ def _draw_batch(sheets: Sequence[tuple[Sheet, int]], size: int, rng: np.random.G
     """Eight stops at a time from random pages, each with all that the network sees around it."""
     chosen, writers = zip(*(sheets[number] for number in rng.integers(len(sheets), size=size // 8)), strict=True)
     picks = rng.integers([[len(sheet.stops)] for sheet in chosen], size=(len(chosen), 8))
-    stops = np.array([sheet.stops[own] for sheet, own in zip(chosen, picks, strict=True)])
+    stops = np.array([sheet.stops[pick] for sheet, pick in zip(chosen, picks, strict=True)])
     rows = stops[..., None] + np.arange(-REACH, REACH + 1)
-    spans = np.vstack([sheet.channels[own] for sheet, own in zip(chosen, rows, strict=True)], dtype=np.float32)
+    spans = np.vstack([sheet.channels[span] for sheet, span in zip(chosen, rows, strict=True)], dtype=np.float32)
     return torch.from_numpy(spans).mT[:, :, None], torch.from_numpy(np.repeat(writers, 8))
 
 

@@ -32,9 +32,12 @@ def patches_task(samples: Sequence[Sample], source: Network, settings: Settings,
         raise SettingsError(f"Setting 'train.writer.crop' cannot exceed network.patch, which is {architecture.patch}.")
     keys = run.content_keys(sample for sample in samples if sample.writer)
     usable = dict(run.map_each(partial(_page_patches, architecture, settings), keys, "Finding patches"))
-    patches, seen = {page: own for page, (own, _) in usable.items()}, np.array([own for _, own in usable.values()])
+    patches, seen = (
+        {page: found for page, (found, _) in usable.items()},
+        np.array([fingerprint for _, fingerprint in usable.values()]),
+    )
     written = by_writer(patches)
-    matched = sorted(writer for writer, own in written.items() if len(own) > 1)
+    matched = sorted(writer for writer, pages in written.items() if len(pages) > 1)
     if len(matched) < 2 or len(written) < 4:
         raise DataError("Training needs labelled pages of four writers at least, two of them with several pages.")
     drawn = hold_out(len(matched), options.validation, settings.seed, least=2)

@@ -25,8 +25,8 @@ def train_writer(datasets: Sequence[Sequence[Sample]], out: Path, settings: Sett
     prefixes = [f"{number}/" for number in range(len(datasets))] if len(datasets) > 1 else [""]
     pages = [
         replace(page, writer=page.writer and prefix + page.writer)
-        for prefix, own in zip(prefixes, datasets, strict=True)
-        for page in own
+        for prefix, part in zip(prefixes, datasets, strict=True)
+        for page in part
     ]
     if Network.name in settings.sources:
         task, schedule = patches_task(pages, getattr(settings, Network.name), settings, run), settings.train.writer

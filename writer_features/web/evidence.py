@@ -66,9 +66,9 @@ async def pair(id_: str, hit: str, request: Request, server: Server, region: Ask
                 }
             )
 
-        def form(own: Form) -> Json:
-            return own._asdict() | {
-                "picture": detail(colour_pixels(samples[own.sample]), sides[own.sample].geometry, own)
+        def form(shown: Form) -> Json:
+            return shown._asdict() | {
+                "picture": detail(colour_pixels(samples[shown.sample]), sides[shown.sample].geometry, shown)
             }
 
         cosine = first.gallery.fused()[0] @ second.gallery.fused()[0]
@@ -76,8 +76,8 @@ async def pair(id_: str, hit: str, request: Request, server: Server, region: Ask
             "sides": shown,
             "evidence": float(server.model.evidence.log_ratios(cosine, first.gallery.traits, second.gallery.traits)[0]),
             "isShort": min(side.ink.letters for side in sides) < FEWEST_LETTERS,
-            "shared": [list(map(form, own)) for own in explanation.shared],
-            "differing": [list(map(form, own)) for own in explanation.differing],
+            "shared": [list(map(form, pair)) for pair in explanation.shared],
+            "differing": [list(map(form, pair)) for pair in explanation.differing],
         }
 
     return await server.in_turn(request, work)
@@ -88,13 +88,20 @@ async def forms(hand: int, request: Request, server: Server) -> list[Json]:
     def work() -> list[Json]:
         if not (members := server.overview().by_hand.get(hand)):
             raise GoneError(f"There is no hand {hand}.")
-        members = sorted(members, key=lambda own: (own.parent is not None, -(own.confidence or 0)))[:SAMPLES_OF_A_HAND]
-        samples = [server.sample(str(own.id)) for own in members]
+        members = sorted(members, key=lambda member: (member.parent is not None, -(member.confidence or 0)))[
+            :SAMPLES_OF_A_HAND
+        ]
+        samples = [server.sample(str(member.id)) for member in members]
         writings = list(map(server.writing, samples))
         return [
-            {"id": str(members[own.sample].id), "page": members[own.sample].name, "x": own.x, "y": own.y}
-            | {"picture": detail(colour_pixels(samples[own.sample]), writings[own.sample].geometry, own)}
-            for own in typical_forms(writings, server.model)
+            {
+                "id": str(members[typical.sample].id),
+                "page": members[typical.sample].name,
+                "x": typical.x,
+                "y": typical.y,
+            }
+            | {"picture": detail(colour_pixels(samples[typical.sample]), writings[typical.sample].geometry, typical)}
+            for typical in typical_forms(writings, server.model)
         ]
 
     return await server.in_turn(request, work)
@@ -109,7 +116,7 @@ def _part_of(server: ServerState, sample: Sample, part: int) -> Sample:
 
 def _answer(server: ServerState, answer: Answer, sample: Sample) -> Json:
     overview, is_short = server.overview(), answer.warning is not None
-    by_name = {own.name: own for own in overview.members.values()}
+    by_name = {member.name: member for member in overview.members.values()}
     shown: dict[str, Any] = asdict(answer) | {"other_hands": None}
     shown["hits"] = [hit | card(by_name[hit["page"]], overview) for hit in shown["hits"] if hit["page"] in by_name]
     shown |= {"verdict": None, "decision": None, "warning": TOO_LITTLE, "writers": []} if is_short else {}
@@ -118,10 +125,10 @@ def _answer(server: ServerState, answer: Answer, sample: Sample) -> Json:
 
 
 def _hits_csv(answer: Json) -> str:
-    own = "page", "writer", "score", "similarity", "convincing", "evidence", "hand", "note"
+    columns = "page", "writer", "score", "similarity", "convincing", "evidence", "hand", "note"
     shared = "decision", "verdict", "warning"
     rows = (
-        [answer["query"], rank, *map(hit.get, own), *map(answer.get, shared), *(answer["box"] or [None] * 4)]
+        [answer["query"], rank, *map(hit.get, columns), *map(answer.get, shared), *(answer["box"] or [None] * 4)]
         for rank, hit in enumerate(answer["hits"], 1)
     )
-    return to_csv([["query", "rank", *own, *shared, *Box._fields], *rows], for_excel=True)
+    return to_csv([["query", "rank", *columns, *shared, *Box._fields], *rows], for_excel=True)

@@ -52,11 +52,11 @@ def collection(request: Request, server: Server) -> Json:
 def pages(server: Server, containing: str = "", start: Start = 0) -> Json:
     overview = server.overview()
     found = [
-        own
-        for own in overview.members.values()
-        if own.parent is None and _has(containing, own.name, own.writer, own.note)
+        member
+        for member in overview.members.values()
+        if member.parent is None and _has(containing, member.name, member.writer, member.note)
     ]
-    return _part([card(own, overview) for own in found[start : start + LISTED]], found, LISTED)
+    return _part([card(member, overview) for member in found[start : start + LISTED]], found, LISTED)
 
 
 @router.get("/pages/{id_}")
@@ -66,8 +66,12 @@ def page(id_: str, server: Server) -> Json:
     if (member := overview.members.get(int(id_) if id_.isdigit() else 0)) is None:
         return {"id": id_, "page": sample.name, "samples": [], "isUpload": True}
     main, members = member.parent or member.id, overview.members.values()
-    samples = [card(own, overview) | {"polygons": _polygons(own)} for own in members if main in (own.id, own.parent)]
-    order = [own.id for own in members if own.parent is None]
+    samples = [
+        card(member, overview) | {"polygons": _polygons(member)}
+        for member in members
+        if main in (member.id, member.parent)
+    ]
+    order = [member.id for member in members if member.parent is None]
     at = order.index(main)
     return card(member, overview) | {"samples": samples, "previous": order[at - 1 : at], "next": order[at + 1 : at + 2]}
 
@@ -76,9 +80,9 @@ def page(id_: str, server: Server) -> Json:
 async def hands(request: Request, server: Server, containing: str = "", start: Start = 0) -> Json:
     overview = await server.clustered(request)
     found = [
-        own
-        for own in overview.by_hand
-        if _has(containing, f"hand {own}", overview.names.get(own), overview.notes.get(own))
+        hand
+        for hand in overview.by_hand
+        if _has(containing, f"hand {hand}", overview.names.get(hand), overview.notes.get(hand))
     ]
     listed = [_hand(hand, overview, 0, SHOWN_OF_A_HAND) for hand in found[start : start + HANDS_LISTED]]
     return _part(listed, found, HANDS_LISTED) | {
@@ -100,11 +104,11 @@ async def hand(hand: int, request: Request, server: Server, start: Start = 0) ->
 @router.get("/volume")
 async def volume(request: Request, server: Server) -> Response:
     overview, leaves = await server.clustered(request), dict[int, Json]()
-    for own in overview.members.values():
-        if own.parent is None:
-            leaves[own.id] = card(own, overview) | {"others": []}
-        elif own.hand:
-            leaves[own.parent]["others"].append(own.hand)
+    for member in overview.members.values():
+        if member.parent is None:
+            leaves[member.id] = card(member, overview) | {"others": []}
+        elif member.hand:
+            leaves[member.parent]["others"].append(member.hand)
     return JSONResponse(list(leaves.values()))  # FastAPI's own conversion would take most of a second.
 
 
@@ -122,14 +126,14 @@ def export(key: str, server: Server) -> Response:
 def _hand(hand: int, overview: Overview, start: int, count: int) -> Json:
     members = overview.by_hand[hand]
     about = {"hand": hand, "name": overview.names.get(hand), "note": overview.notes.get(hand)}
-    return about | _part([card(own, overview) for own in members[start : start + count]], members, count)
+    return about | _part([card(member, overview) for member in members[start : start + count]], members, count)
 
 
 def _near(overview: Overview) -> list[Json]:
     return [
         asdict(pair) | {"names": list(map(overview.names.get, pair.hands))}
         for pair in overview.near
-        if all(own in overview.by_hand for own in pair.hands)
+        if all(hand in overview.by_hand for hand in pair.hands)
     ]
 
 

@@ -106,10 +106,10 @@ class ServerState:
     def sample(self, id_: str, region: Box | None = None) -> Sample:
         """As it is described, or else this box of its page."""
         upload = id_.partition("-")[0]
-        known = {f"{upload}-{number}": own for number, own in enumerate(self._uploads.get(upload, []))}
+        known = {f"{upload}-{number}": page for number, page in enumerate(self._uploads.get(upload, []))}
         if re.fullmatch("[0-9]{1,18}", id_):
             with self.store.reading() as held:
-                known = {str(number): held.described(own) for number, own in held.records([int(id_)]).items()}
+                known = {str(number): held.described(record) for number, record in held.records([int(id_)]).items()}
         if id_ not in known:
             raise GoneError("That page is no longer there. A file that was dropped here is kept only for a while.")
         return replace(known[id_], region=region) if region else known[id_]
