@@ -68,7 +68,7 @@ def invent_hand(writer: int) -> Style:
             body = y.clip(3, 6)
             letters[letter].append(np.column_stack([x * stretch, body + (y - body) * reach - 3]))
     unit, slant, pen, spacing = rng.uniform([8.5, -0.1, 3.2, 0.6], [11, 0.45, 4.6, 1.3])
-    return Style(letters, unit, slant, pen, spacing, rng.choice([0.1, 0.5, 0.9]), int(rng.integers(1, 4)))
+    return Style(letters, unit, slant, pen, spacing, float(rng.choice([0.1, 0.5, 0.9])), int(rng.integers(1, 4)))
 
 
 def write_page(writer: int, page: int, *, lines: int = 4, width: int = 1200) -> np.ndarray:

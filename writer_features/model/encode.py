@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, NewType
 
@@ -52,10 +52,11 @@ class Usable:
     divisions: list[Division | None]  # Into lines and hands, where the settings ask for that.
 
     def take(self, rows: np.ndarray) -> Usable:
-        columns = (getattr(self, field.name) for field in fields(self))
-        return Usable(
-            *([column[row] for row in rows] if isinstance(column, list) else column[rows] for column in columns)
-        )  # type: ignore[arg-type]
+        columns: Any = (
+            [column[row] for row in rows] if isinstance(column, list) else column[rows]
+            for column in vars(self).values()
+        )
+        return Usable(*columns)
 
     def labels(self) -> Labels:
         count, copies = len(self.samples), find_copies(self.fingerprints, self.fingerprints)
@@ -77,9 +78,8 @@ class Encoded(NamedTuple):
     reliability: dict[str, np.ndarray]  # For the sources whose file of vectors gives it.
 
     def take(self, rows: np.ndarray) -> Encoded:
-        return Encoded(
-            self.usable.take(rows), *({name: array[rows] for name, array in part.items()} for part in self[1:])
-        )  # type: ignore[arg-type]
+        parts: Any = ({name: array[rows] for name, array in part.items()} for part in self[1:])
+        return Encoded(self.usable.take(rows), *parts)
 
     def whiten(
         self, source: str, whitening: Whitening | None, out: np.ndarray | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -178,9 +178,8 @@ class Model:
 
 def _joined(parts: Sequence[Usable]) -> Usable:
     columns = zip(*(vars(part).values() for part in parts), strict=True)
-    return Usable(
-        *(list(chain(*column)) if isinstance(column[0], list) else np.concatenate(column) for column in columns)
-    )  # type: ignore[arg-type]
+    joined: Any = (list(chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts) for parts in columns)
+    return Usable(*joined)
 
 
 def project_on_axis(raw: RawVectors, axis: dict[str, np.ndarray]) -> np.ndarray:

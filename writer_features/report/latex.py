@@ -44,7 +44,7 @@ ACCENTS = dict(
 def benchmark_latex(result: Benchmark) -> str:
     """A table for each subset. Its notes name the methods, explain the marks, and repeat the run's warnings."""
     lines = [PACKAGES]
-    for table, metrics in ((table, part) for table in result.tables for part in _split_metrics(table)):
+    for table, metrics in ((whole, part) for whole in result.tables for part in _split_metrics(whole)):
         rows = [row for pair in side_by_side(table) for row in pair if row]
         body = [line for row in rows for line in _lines([row.method + "†" * bool(row.cited), row.regime], row, metrics)]
         cited = sorted({row.cited for row in rows if row.cited})

@@ -46,7 +46,7 @@ def _rounds(
     Pages start alone. Two groups join if each is the other's nearest, by more than chance would give.
     """
     groups = np.arange(len(cosines))
-    while (count := groups.max() + 1) >= FEWEST_PAGES:
+    while (count := int(groups.max()) + 1) >= FEWEST_PAGES:
         members = csr_array((np.ones(len(groups), cosines.dtype), (groups, np.arange(len(groups)))))
         sizes = members.sum(axis=1)
         scores = normalized_scores(
