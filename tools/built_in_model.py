@@ -12,24 +12,25 @@ from benchmarks.data import DATA
 from writer_features.api.options import start
 from writer_features.datasets.dataset import by_writer
 from writer_features.encoding.whitening import Whitening
+from writer_features.extraction.encode import Encoded, encode_derived, encode_samples, revisions
 from writer_features.model.adjustment import choose_weights
 from writer_features.model.codebooks import fit_codebooks
-from writer_features.model.encode import Encoded, encode_derived, encode_samples, revisions
 from writer_features.model.model import Model
 from writer_features.model.nuisance import TrainingSet, learn_whitening, matched_samples, with_augmented_copies
 from writer_features.model.reference import choose_pairs
-from writer_features.model.signal import Signal, fuse_measures
 from writer_features.model.storage import BUILT_IN
 from writer_features.model.validation import SIGNAL_MARGIN, choose_cuts
 from writer_features.pages.sample import Sample
-from writer_features.retrieval.calibration import Pairs, fit_evidence
-from writer_features.retrieval.evidence import EvidenceModel, Traits, evidence_scores
+from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.metrics import number_labels
+from writer_features.retrieval.reliability import Signal, fuse_measures
+from writer_features.scoring.calibration import Pairs, fit_evidence
+from writer_features.scoring.evidence import EvidenceModel, evidence_scores
 
 DIRECTIONS = 62  # Of each source's whitening, the most damped. More would not fit in 5 MB.
 # It must hold for many kinds of writing at once, so what whole kinds share is damped more than by default.
 OVERRIDES = {"whitening.between": 30, "fusion.bridge": 0}
-WHOLE_PAGES = {"prepare.hands": False}  # Dividing pages into hands would need the very model that is fitted.
+WHOLE_PAGES = {"prepare.hands": False}  # Dividing pages into hands needs a part of the very model that is fitted.
 UNSEEN_KINDS = ("khatt", "manuscripts", "wills")  # Each also stands in for writing that the whitening does not know.
 ONLY_FOR_EVIDENCE = "letters"  # Six writers, over many years.
 MOST_PAIRS = 2000  # Of each kind, in each condition.

@@ -13,7 +13,7 @@ from benchmarks.case import Case, Figures, Tier, need_torch, percent, scratch
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.dibco import f_measure, find_pairs
 from writer_features.errors import PageError
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.model.storage import BUILT_IN
 from writer_features.pages.placement import fill_polygons
 from writer_features.pages.reading import read_pixels

@@ -21,8 +21,8 @@ from benchmarks.simulators.rescan import CONDITIONS, HARD
 from writer_features.collection.search import Answer
 from writer_features.datasets.dataset import Dataset, by_writer
 from writer_features.pages.sample import Sample
-from writer_features.retrieval.calibration import cllr
 from writer_features.retrieval.metrics import number_labels
+from writer_features.scoring.calibration import cllr
 
 TURNS = 4
 SIZES, DRAWS, MOST_PAGES, STRANGERS = (1, 2, 3, 5, 20), 10, 8, 10  # Of the small collections.

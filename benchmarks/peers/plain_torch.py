@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from writer_features.deep.device import as_batch
 from writer_features.deep.outline import OutlineNetwork
 from writer_features.descriptors.walk import walk
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.pages.sample import Sample
 from writer_features.settings import Settings
 from writer_features.training.loop import Task

@@ -20,8 +20,8 @@ from writer_features.deep.encoder import PooledResNet  # noqa: E402
 from writer_features.deep.patches import find_edges  # noqa: E402
 from writer_features.deep.unet import ink_logits, load_unet  # noqa: E402
 from writer_features.errors import ModelError  # noqa: E402
+from writer_features.extraction.encode import encode_samples  # noqa: E402
 from writer_features.model.codebooks import fit_codebooks  # noqa: E402
-from writer_features.model.encode import encode_samples  # noqa: E402
 
 GREY = write_page(0, 0, lines=3, width=700)
 PARCHMENT = np.uint8(

@@ -8,7 +8,7 @@ from PIL import Image
 import writer_features as wf
 from writer_features.datasets.generated import write_page
 from writer_features.errors import DataError, PageError
-from writer_features.model import preparation
+from writer_features.extraction import preparation
 from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Page
 

@@ -12,7 +12,7 @@ from writer_features.datasets.generated import TEXT, write_page
 from writer_features.descriptors.contours import trace
 from writer_features.descriptors.ink_kinds import CELL, REACHES, describe_stops, gather_context
 from writer_features.errors import PageError
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.pages.sample import Page, Sample
 
 WRITTEN = write_page(3, 0, lines=6, width=1400)

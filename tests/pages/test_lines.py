@@ -5,7 +5,7 @@ import pytest
 import writer_features as wf
 from writer_features.datasets.generated import write_page
 from writer_features.descriptors.contours import normal_directions, trace
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.pages.lines import find_lines
 from writer_features.pages.placement import fill_polygons
 from writer_features.pages.sample import Page, Sample

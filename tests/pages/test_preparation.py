@@ -12,7 +12,7 @@ from writer_features.descriptors.contours import trace
 from writer_features.errors import PageError
 from writer_features.execution.cache import Cache
 from writer_features.execution.run import Run
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.pages import scan
 from writer_features.pages.binarize import _steepness, adaptive, has_light_writing, sauvola
 from writer_features.pages.geometry import skew, writing_size

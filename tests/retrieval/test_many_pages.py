@@ -9,12 +9,13 @@ from sklearn.preprocessing import normalize
 
 from writer_features.retrieval import metrics, pools
 from writer_features.retrieval.adaptation import adapt
-from writer_features.retrieval.clustering import find_hands
 from writer_features.retrieval.cohort import Cohort, Query
-from writer_features.retrieval.evidence import EvidenceModel, Traits
+from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.retrieval.rerank import rerank
+from writer_features.scoring.clustering import find_hands
+from writer_features.scoring.evidence import EvidenceModel
 
 
 def gallery(writers, each, *, hand, length=1500):

@@ -5,7 +5,7 @@ from sklearn.preprocessing import normalize
 
 from writer_features.encoding.whitening import fit_whitening
 from writer_features.retrieval.adaptation import Adaptation, adapt
-from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.retrieval.rerank import WITHIN, _group_cosines, rerank
 

@@ -1,1 +1,1 @@
-"""The public verbs, their options, and the scikit-learn transformer."""
+"""The public verbs and their options. Each verb parses its options and calls."""

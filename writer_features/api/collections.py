@@ -24,14 +24,14 @@ from writer_features.collection.overview import Hands
 from writer_features.collection.search import Answer, Searcher
 from writer_features.collection.store import Store
 from writer_features.collection.vectors import read_model
+from writer_features.comparison.compare import Comparison, compare_samples, single_page
 from writer_features.datasets import load_dataset, load_images
 from writer_features.datasets.dataset import Dataset, summarize
 from writer_features.datasets.folder import Labels
 from writer_features.errors import CollectionError, SettingsError
-from writer_features.evidence.compare import Comparison, compare_samples, single_page
 from writer_features.execution.run import Run
 from writer_features.locations import COLLECTION_FILE
-from writer_features.model.first_release import REFIT_ADVICE
+from writer_features.migrations.model_1 import REFIT_ADVICE
 from writer_features.model.model import Model
 from writer_features.model.storage import BUILT_IN
 from writer_features.pages.sample import Box

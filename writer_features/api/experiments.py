@@ -19,8 +19,8 @@ from writer_features.datasets.generated import page_file, write_dataset
 from writer_features.errors import SettingsError
 from writer_features.evaluation.benchmark import Benchmark, run_benchmark
 from writer_features.evaluation.evaluate import Evaluation, evaluate_files
-from writer_features.evidence.amount import warn_of_little_writing
 from writer_features.execution.run import Run
+from writer_features.extraction.amount import warn_of_little_writing
 from writer_features.model.fit import fit_model, tune_model
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample

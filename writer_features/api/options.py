@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -19,9 +20,10 @@ from writer_features.digests import file_digest
 from writer_features.errors import PageError, SettingsError
 from writer_features.execution.cache import Cache
 from writer_features.execution.run import Run
+from writer_features.extraction.sources import code_files, weights_files
 from writer_features.locations import default_cache
+from writer_features.migrations import model_1
 from writer_features.model.adjustment import adjust, check_revisions
-from writer_features.model.extraction import code_files, weights_files
 from writer_features.model.model import Model
 from writer_features.recipes import Pipeline, VectorFiles, load_settings
 from writer_features.settings import Settings
@@ -75,8 +77,8 @@ def start_with_model(model: GivenModel, options: Options, vectors: VectorFiles |
     if not isinstance(model, Model):
         model = Model.load(model, options.get("sources") or ())
     base = model.settings
-    if pipeline := options.get("pipeline"):  # Files from before this setting do not name it.
-        known = {"codebook.normalization": base.codebook.normalization}
+    if pipeline := options.get("pipeline"):
+        known = {key: attrgetter(key)(base) for key in model_1.UNNAMED_SETTINGS}
         base = load_settings(pipeline, known, sources=options.get("sources") or (), vectors=vectors)
     if base.fusion.weights == "tuned" and any(
         key.startswith("fusion.weights.") for key in options.get("overrides") or {}

@@ -11,7 +11,7 @@ from writer_features.atomic import replacing
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.folder import Labels
 from writer_features.errors import SettingsError
-from writer_features.model.extraction import weights_files
+from writer_features.extraction.sources import weights_files
 lazy from writer_features.report.plots import training_curves
 lazy from writer_features.training.loop import Trained
 lazy from writer_features.training.texture import train_texture

@@ -7,10 +7,10 @@ from typing import Unpack
 from writer_features.api import outputs
 from writer_features.api.options import Data, GivenModel, Options, check_strictness, open_data, start_with_model
 from writer_features.errors import SettingsError
-from writer_features.evidence.volume import Volume, attribute_volume
 from writer_features.model.storage import BUILT_IN
 from writer_features.recipes import load_settings
 from writer_features.report.pictures import files_for
+from writer_features.volume.attribution import Volume, attribute_volume
 lazy from writer_features.report.volume import write_volume
 
 

@@ -1,4 +1,4 @@
-"""The command line: parse, call the API, print. Whatever is slow to import loads inside the commands."""
+"""The command line: parse, call the API, print. Whatever is slow to import is imported lazily."""
 
 import logging
 import sys

@@ -1,1 +1,1 @@
-"""Stored pages, and the questions that can be put to them."""
+"""Stored samples, the user's edits of them, and searching."""

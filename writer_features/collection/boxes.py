@@ -12,7 +12,7 @@ from writer_features.errors import CollectionError, PageError
 from writer_features.execution.run import Run
 from writer_features.model.model import Model
 from writer_features.pages.sample import Box
-from writer_features.retrieval.decision import FEWEST_LETTERS
+from writer_features.scoring.decision import FEWEST_LETTERS
 
 
 def move_box(store: Store, name: str, box: Box, to: int | None, model: Model, model_number: int, run: Run) -> int:

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from operator import attrgetter
 
 from writer_features.collection.store import Store
 from writer_features.collection.vectors import Batch, StoredModel
 from writer_features.errors import NoPagesError
 from writer_features.execution.run import Run
+from writer_features.extraction.encode import encode_hands, encode_samples, revisions
 from writer_features.model import centring
 from writer_features.model.adjustment import adjust, changed_section
-from writer_features.model.encode import encode_hands, encode_samples, revisions
 from writer_features.model.fit import fit_model
 from writer_features.model.model import Model
 from writer_features.model.storage import BUILT_IN
@@ -22,8 +21,6 @@ from writer_features.text import counted
 
 BATCH = 64  # Pages for each job in one transaction.
 MOST_TO_FIT = 2000
-FIRST_SOURCES = "kas", "surf", "cgd", "window"  # The default ones of the first release.
-FIRST_VALUES = {"kas.tolerances": (1, 1.5, 2.5), "cgd.narrowest": (0.8, 2, 3.5), "window.step": 4}
 
 
 def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tuple[Model, str]:
@@ -53,17 +50,6 @@ def choose_model(samples: Sequence[Sample], settings: Settings, run: Run) -> tup
     # Whitening between these very pages would hide which share a hand.
     unlabelled = [replace(sample, writer=None) for sample in some]
     return fit_model(unlabelled, settings, run), "fitted"
-
-
-def with_new_steps(settings: Settings) -> Settings:
-    """Those of a model from the first release, with what the default pipeline has gained since."""
-    default, gained = load_settings(), dict[str, object]()
-    if settings.sources == FIRST_SOURCES:
-        gained["sources"] = default.sources
-        unchanged = (key for key, value in FIRST_VALUES.items() if attrgetter(key)(settings) == value)
-        gained |= {key: attrgetter(key)(default) for key in unchanged}
-    gained |= {f"prepare.{name}": getattr(default.prepare, name) for name in ("layout", "handwriting", "hands")}
-    return load_settings(settings, gained | {"codebook.normalization": default.codebook.normalization})
 
 
 def bring_up_to_date(store: Store, stored: StoredModel, run: Run) -> bool:

@@ -12,8 +12,8 @@ from writer_features.collection.store import Store
 from writer_features.collection.vectors import read_rows
 from writer_features.errors import CollectionError
 from writer_features.model.model import Model
-from writer_features.retrieval import clustering
-from writer_features.retrieval.decision import SURE
+from writer_features.scoring import clustering
+from writer_features.scoring.decision import SURE
 
 MOST_PAGES = 50_000  # Every pair is scored, and all vectors are in memory.
 DOUBTFUL = 1 / (1 + SURE)  # The confidence below which a labelled page speaks against its label.

@@ -13,8 +13,8 @@ from writer_features.collection.records import Record
 from writer_features.collection.store import Store
 from writer_features.collection.summary import Summary, summarize_collection
 from writer_features.errors import CollectionError
-from writer_features.evidence.amount import warn_of_little_writing
 from writer_features.execution.run import Run
+from writer_features.extraction.amount import warn_of_little_writing
 from writer_features.locations import COLLECTION_FILE
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample

@@ -12,7 +12,7 @@ import numpy as np
 
 from writer_features.collection.regions import read_region
 from writer_features.errors import CollectionError
-from writer_features.model.first_release import predates_handwriting_step
+from writer_features.migrations.model_1 import predates_handwriting_step
 from writer_features.pages.sample import Box, Geometry, Page, Sample
 from writer_features.text import clean_text, printable
 

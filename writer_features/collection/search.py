@@ -13,7 +13,11 @@ from writer_features.execution.run import Run
 from writer_features.model.model import Model
 from writer_features.pages.sample import Box, Sample, bounding_box
 from writer_features.retrieval.cohort import Cohort, Query
-from writer_features.retrieval.decision import (
+from writer_features.retrieval.correction import Traits, strict_scores
+from writer_features.retrieval.duplicates import copies_of
+from writer_features.retrieval.fusion import ranking_traits
+from writer_features.retrieval.hashing import HashIndex, project
+from writer_features.scoring.decision import (
     FEWEST_LETTERS,
     Candidate,
     Decision,
@@ -21,10 +25,7 @@ from writer_features.retrieval.decision import (
     decide,
     gather_candidates,
 )
-from writer_features.retrieval.duplicates import copies_of
-from writer_features.retrieval.evidence import Traits, evidence_scores, strict_scores
-from writer_features.retrieval.fusion import ranking_traits
-from writer_features.retrieval.hashing import HashIndex, project
+from writer_features.scoring.evidence import evidence_scores
 
 COHORT = 1000  # Pages whose vectors are in memory. Of all others, only the hashes are.
 SHORTLIST = 100  # Of those others, whose vectors are read for a query.

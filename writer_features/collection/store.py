@@ -19,8 +19,8 @@ from writer_features.collection.records import Record, Snapshot
 from writer_features.collection.vectors import Batch, put_vectors
 from writer_features.digests import file_digest
 from writer_features.errors import CollectionError
+from writer_features.extraction.encode import revisions
 from writer_features.locations import COLLECTION_FILE
-from writer_features.model.encode import revisions
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
 from writer_features.text import clean_text
@@ -37,8 +37,7 @@ class Store:
         with replacing(file) as scratch, as_collection_error(file):
             try:
                 with closing(sqlite3.connect(scratch)) as database:
-                    database.executescript(schema.FORMAT_1)
-                    schema.migrate(database)
+                    database.executescript(schema.TABLES)
                     _put_model(database, model, origin)
                     database.commit()
                     database.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Closing would not report a full disk.

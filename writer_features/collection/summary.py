@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from writer_features.collection.database import Database
-from writer_features.model.first_release import REFIT_ADVICE
+from writer_features.migrations.model_1 import REFIT_ADVICE
 
 SMALLEST_FIT = 40  # The pages that the built-in model counts as.
 OUTGROWN, ENOUGH = 4, 400  # A model is outgrown by four times its pages, unless it was fitted on enough.

@@ -13,10 +13,10 @@ import numpy as np
 from writer_features.collection.records import AMONG, Record, Snapshot
 from writer_features.collection.regions import are_one_place, region_text
 from writer_features.encoding.fisher import quantize
-from writer_features.model.encode import Usable
+from writer_features.extraction.encode import Usable
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
-from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.hashing import BITS, project, sign_hashes
 from writer_features.sources.protocol import Source

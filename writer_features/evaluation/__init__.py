@@ -1,1 +1,1 @@
-"""Benchmarks and their metrics, and the checks for leakage between training and test."""
+"""Benchmarks, and the checks for leakage between training and test."""

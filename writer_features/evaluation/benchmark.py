@@ -12,10 +12,10 @@ from writer_features.evaluation.leakage import report_duplicates, report_overlap
 from writer_features.evaluation.regimes import log_ratios, scorers
 from writer_features.evaluation.scores import ALL_PAGES, Table, can_be_scored, check_scorable, published_rows, score_row
 from writer_features.evaluation.verification import PairScores, Verification, verify
-from writer_features.evidence.amount import warn_of_little_writing
 from writer_features.execution.run import Run
+from writer_features.extraction.amount import warn_of_little_writing
+from writer_features.extraction.encode import Usable, encode_with_each
 from writer_features.model.codebooks import fit_codebooks
-from writer_features.model.encode import Usable, encode_with_each
 from writer_features.model.fit import fit_model
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample

@@ -3,7 +3,7 @@
 import numpy as np
 
 from writer_features.execution.run import Run
-from writer_features.model.encode import Usable
+from writer_features.extraction.encode import Usable
 from writer_features.model.model import Model
 from writer_features.retrieval.duplicates import LIKELY_SAME_PATTERN, find_copies
 from writer_features.settings import Settings

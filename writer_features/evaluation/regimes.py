@@ -74,4 +74,4 @@ def log_ratios(gallery: Gallery, model: Model) -> ScoreRows | None:
     """The log₁₀ likelihood ratios, if the model has reference writers."""
     if (pairs := model.reference_pairs) is None:
         return None
-    return lambda block: gallery.log_ratios(model.evidence, block).clip(*pairs.bounds)
+    return lambda block: model.evidence.log_ratio_rows(gallery, block).clip(*pairs.bounds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from writer_features.retrieval.calibration import cllr, equal_error_rate
+from writer_features.scoring.calibration import cllr, equal_error_rate
 
 MOST_STRANGER_PAIRS = 2_000_000
 

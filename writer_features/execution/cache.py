@@ -18,11 +18,9 @@ from writer_features.locations import DOWNLOADS
 KINDS = ("pages", "samples", "codebooks", "vectors")
 # All that fills the cache.
 CODE = (
-    *(f"{package}/*.*" for package in ("pages", "descriptors", "deep", "sources")),
-    "pages/weights/*.npz",
-    *(f"model/{name}.py" for name in ("preparation", "extraction", "encode", "codebooks", "line_hands", "signal")),
-    *(f"retrieval/{name}.py" for name in ("duplicates", "diarization", "evidence")),
-    *("encoding/*.py", "model/built-in.npz"),
+    *(f"{package}/*.py" for package in ("extraction", "sources", "deep", "pages", "descriptors", "encoding")),
+    *("*/weights/*.npz", "model/codebooks.py", "scoring/diarization.py", "scoring/evidence.py"),
+    *(f"retrieval/{name}.py" for name in ("duplicates", "correction", "reliability")),
 )
 START = struct.Struct("<II")  # Of an entry: the checksum of the rest, and the length of its JSON header.
 HEX = "[0-9a-f]" * 32

@@ -1,1 +1,1 @@
-"""Fit a model, encode samples with it, and store it."""
+"""Fitting, and the model file."""

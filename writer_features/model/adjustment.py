@@ -6,8 +6,8 @@ import numpy as np
 
 from writer_features.errors import ModelError, SettingsError
 from writer_features.execution.run import Run
-from writer_features.model.encode import revisions
-from writer_features.model.extraction import weights_digests
+from writer_features.extraction.encode import revisions
+from writer_features.extraction.sources import weights_digests
 from writer_features.model.model import Model
 from writer_features.retrieval.fusion import WeightGrid
 from writer_features.settings import Settings

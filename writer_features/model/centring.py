@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from writer_features.model.encode import Encoded
+from writer_features.extraction.encode import Encoded
 from writer_features.model.model import Model
-from writer_features.retrieval.clustering import find_hands
+from writer_features.scoring.clustering import find_hands
 
 FEWEST_TO_FIT, FEWEST_HANDS = 40, 8  # Pages, and the hands that they seem to be by.
 CENTRING_ROUNDS = 2  # In an unknown kind of writing, the first finds too few hands.

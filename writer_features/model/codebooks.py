@@ -11,7 +11,7 @@ from writer_features.encoding.fisher import Codebook, fit_codebook
 from writer_features.errors import DataError
 from writer_features.execution.cache import Arrays
 from writer_features.execution.run import Run
-from writer_features.model.extraction import PREPARATION, describe, map_sources, section_key
+from writer_features.extraction.sources import PREPARATION, describe, map_sources, section_key
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Sample
 from writer_features.settings import Settings

@@ -8,10 +8,10 @@ import numpy as np
 from writer_features.datasets.dataset import by_writer
 from writer_features.errors import DataError
 from writer_features.execution.run import Run
+from writer_features.extraction.encode import Encoded, encode_samples, revisions
+from writer_features.extraction.sources import weights_digests
 from writer_features.model.adjustment import choose_weights
 from writer_features.model.codebooks import fit_codebooks
-from writer_features.model.encode import Encoded, encode_samples, revisions
-from writer_features.model.extraction import weights_digests
 from writer_features.model.model import Model
 from writer_features.model.nuisance import (
     TrainingSet,

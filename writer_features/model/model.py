@@ -17,14 +17,15 @@ from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError, NoPagesError
 from writer_features.execution.run import Run
+from writer_features.extraction.encode import Encoded, RawVectors, Usable, encode_samples
 from writer_features.model import storage
-from writer_features.model.encode import Encoded, RawVectors, Usable, encode_samples
 from writer_features.model.reference import Reference
-from writer_features.model.signal import fuse_measures
 from writer_features.pages.sample import Sample
-from writer_features.retrieval.calibration import Pairs
-from writer_features.retrieval.evidence import EvidenceModel, Traits
+from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.fusion import Gallery, WeightGrid
+from writer_features.retrieval.reliability import fuse_measures
+from writer_features.scoring.calibration import Pairs
+from writer_features.scoring.evidence import EvidenceModel
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source
 

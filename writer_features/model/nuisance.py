@@ -8,7 +8,7 @@ from writer_features.digests import digest
 from writer_features.encoding.fisher import unit_length
 from writer_features.encoding.whitening import Whitening, fit_whitening, scatter_rows
 from writer_features.execution.run import Run
-from writer_features.model.encode import Codebooks, Encoded, encode_derived
+from writer_features.extraction.encode import Codebooks, Encoded, encode_derived
 from writer_features.retrieval.metrics import count_matches
 from writer_features.settings import Settings
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from writer_features.model.signal import fuse_measures
-from writer_features.retrieval.calibration import Pairs
-from writer_features.retrieval.evidence import EvidenceModel, Traits, evidence_scores
+from writer_features.retrieval.correction import Traits
+from writer_features.retrieval.reliability import fuse_measures
+from writer_features.scoring.calibration import Pairs
+from writer_features.scoring.evidence import EvidenceModel, evidence_scores
 
 FEWEST_REFERENCE_WRITERS = 20  # With two pages each.
 MOST_PAIRS = 20_000  # Of each kind.
@@ -24,19 +25,6 @@ class Reference:
     measures: np.ndarray  # (sources, samples, 3) of `whiten_vectors`
     letters: np.ndarray  # (samples,)
     places: np.ndarray  # (samples,) on the nuisance axis, before the strength of the bridge
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Reference:
-        if "rows" in arrays:
-            return cls(**arrays)
-        # Format 1 has whole pages, no measures, and their letters in no order.
-        cosines, apart = arrays["cosines"], arrays["apart"]
-        rows, measures = (
-            np.arange(2 * len(apart)).reshape(2, -1).T,
-            np.full((cosines.shape[1], 2 * len(apart), 3), np.nan),
-        )
-        letters, places = np.random.RandomState(0).choice(arrays["letters"], 2 * len(apart)), np.r_[apart, 0 * apart]
-        return cls(cosines, rows, arrays["same"], arrays["writers"], measures.astype(np.float16), letters, places)
 
     @property
     def is_measured(self) -> bool:

@@ -15,12 +15,11 @@ from writer_features import __version__
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
 from writer_features.errors import ModelError, SettingsError, UnknownSettingError
-from writer_features.model.first_release import FIRST_RELEASE
+from writer_features.migrations import model_1
 from writer_features.model.reference import Reference
 from writer_features.recipes import build_settings
-from writer_features.retrieval.duplicates import LENGTH
-from writer_features.retrieval.evidence import EvidenceModel
 from writer_features.retrieval.fusion import WeightGrid
+from writer_features.scoring.evidence import EvidenceModel
 from writer_features.settings import Settings
 from writer_features.sources.protocol import Source
 
@@ -28,7 +27,6 @@ log = logging.getLogger(__name__)
 
 BUILT_IN = Path(__file__).with_name("built-in.npz")
 FORMAT = 2
-UNCENTRED_COMMONNESS = 0.36  # What strangers score under `jain2014`, on ICDAR 2013's training folder and on IAM.
 DESCRIBED = "weights", "writers", "networks", "revisions", "skipped", "population", "version"  # Stored as JSON.
 STORED_SETTINGS = "sources", "seed", "protocol", "prepare", "codebook", "whitening", "fusion", "collection"
 
@@ -61,24 +59,11 @@ def read_fields(file: BinaryIO, name: str, sources: Sequence[Source]) -> dict[st
                 raise _newer(name)
             arrays = dict(stored)
         if about["format"] == 1:
-            _migrate(about)
+            model_1.migrate(about, arrays)
         settings = _read_settings(about, name, sources)
         return _fields(about, settings, arrays)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{name} is damaged, or is no model from `writer-features fit`.") from error
-
-
-def _migrate(about: dict[str, Any]) -> None:
-    """From format 1. It was written by the first revision of everything, and has no evidence parameters."""
-    settings = about["settings"]
-    settings["codebook"]["normalization"] = "root"
-    settings["prepare"] |= {"layout": "regions", "handwriting": False, "hands": False}
-    evidence = EvidenceModel() if settings["whitening"]["enabled"] else EvidenceModel().narrowed(UNCENTRED_COMMONNESS)
-    about.update(
-        version=FIRST_RELEASE,
-        revisions=dict.fromkeys(("prepare", "codebook", *settings["sources"]), 1),
-        evidence=vars(evidence),
-    )
 
 
 def _read_settings(about: dict[str, Any], name: str, sources: Sequence[Source]) -> Settings:
@@ -114,17 +99,14 @@ def _fields(about: dict[str, Any], settings: Settings, arrays: dict[str, np.ndar
             whitening[source] = Whitening(
                 **{name: np.asarray_chkfinite(array, np.float32) for name, array in part.items()}
             )
-    fingerprints = arrays["fingerprints"]
     return {
         "settings": settings,
         "codebooks": codebooks,
         "whitening": whitening,
         "nuisance_axis": below("divide/"),
         "grid": WeightGrid(**part) if (part := below("grid/")) else None,
-        "reference": Reference.from_arrays(part) if (part := below("reference/")) else None,
-        "fingerprints": np.pad(
-            fingerprints, ((0, 0), (0, LENGTH - fingerprints.shape[1]))
-        ),  # Format 1 had no thumbnails.
+        "reference": Reference(**part) if (part := below("reference/")) else None,
+        "fingerprints": arrays["fingerprints"],
         "evidence": EvidenceModel(**about["evidence"]),
         **{name: about[name] for name in DESCRIBED},
     }

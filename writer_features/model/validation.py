@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from writer_features.execution.run import Run
-from writer_features.model.encode import Encoded, encode_derived
+from writer_features.extraction.encode import Encoded, encode_derived
 from writer_features.model.model import Model, project_on_axis
 from writer_features.model.nuisance import TrainingSet, learn_nuisance_axis, learn_whitening
 from writer_features.model.reference import FEWEST_REFERENCE_WRITERS, Reference, choose_pairs
-from writer_features.model.signal import fuse_measures
 from writer_features.pages.sample import Half, Sample
-from writer_features.retrieval.calibration import fit_evidence
-from writer_features.retrieval.evidence import EvidenceModel, Traits, bridge, corrected_cosines
+from writer_features.retrieval.correction import Traits, bridge, corrected_cosines
 from writer_features.retrieval.fusion import ranking_traits
 from writer_features.retrieval.metrics import count_matches, rank_matches
+from writer_features.retrieval.reliability import fuse_measures
 from writer_features.retrieval.uncertainty import paired_p_values
+from writer_features.scoring.calibration import fit_evidence
+from writer_features.scoring.evidence import EvidenceModel
 from writer_features.sources.given import given_sources
 
 NO_RIVAL = -2  # Below any cosine.

@@ -1,1 +1,1 @@
-"""From a file to the ink of one page."""
+"""From a file to its lines of handwriting."""

@@ -1,1 +1,1 @@
-"""Tables, plots and HTML."""
+"""Results as tables, plots, HTML and XML."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from writer_features import __version__
 from writer_features.atomic import write_text
-from writer_features.evidence.compare import SUPPORT, Comparison
-from writer_features.evidence.forms import Writing, explain_pair
+from writer_features.comparison.compare import SUPPORT, Comparison
+from writer_features.comparison.forms import Writing, explain_pair
 from writer_features.model.model import Model
 from writer_features.pages.ink import resize
 from writer_features.pages.sample import Sample

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from writer_features.evidence.forms import Form
+from writer_features.comparison.forms import Form
 from writer_features.pages.ink import Ink, resize, scaling
 from writer_features.pages.sample import Geometry
 from writer_features.report.images import cut_out, data_url, encode_jpeg

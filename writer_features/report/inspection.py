@@ -5,8 +5,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from writer_features.descriptors.features import LocalFeatures
-from writer_features.model.extraction import describe
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
+from writer_features.extraction.sources import describe
 from writer_features.pages.ink import Ink, resize
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from writer_features import __version__
-from writer_features.evidence.volume import Line, PageHands
 from writer_features.text import printable
+from writer_features.volume.attribution import Line, PageHands
 
 NAMESPACE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
 

@@ -13,7 +13,7 @@ from PIL import Image
 from writer_features.atomic import replacing
 from writer_features.errors import SettingsError
 from writer_features.execution.run import Run
-from writer_features.model.preparation import binarize_scan
+from writer_features.extraction.preparation import binarize_scan
 from writer_features.pages.reading import SUFFIXES
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage

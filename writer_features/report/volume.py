@@ -8,12 +8,12 @@ import numpy as np
 
 from writer_features.atomic import replacing, write_text
 from writer_features.datasets.csv_text import to_csv
-from writer_features.evidence.volume import Volume
 from writer_features.execution.run import Run
 from writer_features.pages.sample import Sample
 from writer_features.report.images import data_url, encode_jpeg, overview
 from writer_features.report.page_xml import page_xml
 from writer_features.report.templating import TEMPLATES
+from writer_features.volume.attribution import Volume
 
 LARGEST, SMALLEST, ALL_PICTURES = 1100, 360, 16_000  # Pixels of the longer side. The last is for the root of the pages.
 

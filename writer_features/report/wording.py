@@ -1,6 +1,6 @@
 """Sentences about a comparison, for the terminal and for its report."""
 
-from writer_features.evidence.compare import Comparison, Exhibit
+from writer_features.comparison.compare import Comparison, Exhibit
 
 
 def error_line(comparison: Comparison) -> str:

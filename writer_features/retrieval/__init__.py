@@ -1,1 +1,1 @@
-"""From page vectors to rankings and their scores: functions on arrays."""
+"""From vectors to rankings, and the metrics of those: functions on arrays."""

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from writer_features.retrieval.evidence import Traits, bridge, strict_scores
+from writer_features.retrieval.correction import Traits, bridge, strict_scores
 
 FEWEST_PAGES = 5  # Fewer say nothing about what unrelated pages look like.
 # Deviations that a strict score of 1 adds. Whitening takes a hand that fills much of the collection for

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from writer_features.retrieval.adaptation import FEWEST_PAGES, Adaptation, ImpostorDistribution, adapted_scores
-from writer_features.retrieval.evidence import Traits, bridge
+from writer_features.retrieval.correction import Traits, bridge
 
 
 class Cohort:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from writer_features.retrieval.evidence import LEAST_RANKED, EvidenceModel, Traits, corrected_cosines, strict_scores
+from writer_features.retrieval.correction import LEAST_RANKED, Traits, corrected_cosines, strict_scores
 from writer_features.retrieval.metrics import rank_matches
 
 
@@ -59,9 +59,6 @@ class Gallery:
     def strict(self, block: slice) -> np.ndarray:
         traits = self.ranked_traits
         return strict_scores(self.cosines(block), traits.take(block).as_rows(), traits)
-
-    def log_ratios(self, model: EvidenceModel, block: slice) -> np.ndarray:
-        return model.log_ratios(self.cosines(block), self.traits.take(block).as_rows(), self.traits)
 
     def fused(self) -> np.ndarray:
         """Unit vectors whose dot products are the cosines."""

@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from writer_features.compilation import kernel
-from writer_features.retrieval.evidence import bridge
+from writer_features.retrieval.correction import bridge
 
 BITS = 7680  # The index holds each hash twice, in under 2 KB.
 TERMS = 4  # Entries of a vector that make one bit, at the least.

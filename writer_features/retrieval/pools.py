@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 lazy from scipy.cluster.hierarchy import DisjointSet
 
-from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.fusion import Gallery
 from writer_features.retrieval.metrics import ScoreRows, blocks, components
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from writer_features.retrieval.adaptation import FEWEST_PAGES, adapted_scores, normalized, normalized_scores
-from writer_features.retrieval.evidence import Traits
+from writer_features.retrieval.correction import Traits
 
 ROUNDS = 6
 DECAY = 0.7  # Each round counts less than the one before, since its joins are less sure.

@@ -1,7 +1,6 @@
 """The file from which a training run goes on: the network, the optimizer and the curves so far."""
 
 import logging
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,10 @@ from torch import Tensor
 
 from writer_features.deep.storage import read_tensors, write_tensors
 from writer_features.errors import ModelError
+from writer_features.migrations.weights_1 import current_name
 from writer_features.training.stepper import Stepper
 
 log = logging.getLogger(__name__)
-
-HEADS = {"namer": "classifier", "drawer": "decoder"}  # Their names in the checkpoints of release 0.1.0.
-RENAMED = re.compile(rf"^({'|'.join(HEADS)})\b")
 
 type Curves = list[dict[str, float]]
 
@@ -60,9 +57,7 @@ def resume(path: Path, step: Stepper, run: dict[str, Any]) -> Curves:
         optimizer["state"].setdefault(int(index), {})[name] = (
             value if name == "step" else torch.empty_like(parameter).copy_(value)
         )
-    step.network.load_state_dict(
-        {RENAMED.sub(lambda old: HEADS[old[0]], key): tensor for key, tensor in tensors.items()}
-    )
+    step.network.load_state_dict({current_name(key): tensor for key, tensor in tensors.items()})
     step.optimizer.load_state_dict(optimizer)
     if scaler := stored.get("scaler"):  # A run on the CPU has none.
         step.scaler.load_state_dict(scaler)

@@ -16,7 +16,7 @@ from writer_features.digests import digest
 from writer_features.encoding.fisher import fit_codebook
 from writer_features.errors import DataError, PageError
 from writer_features.execution.run import Run
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.settings import Settings

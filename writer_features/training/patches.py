@@ -14,7 +14,7 @@ from writer_features.deep.patches import Patches, embed_patches
 from writer_features.digests import digest
 from writer_features.errors import DataError, SettingsError
 from writer_features.execution.run import Run
-from writer_features.model.preparation import prepare
+from writer_features.extraction.preparation import prepare
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import rank_matches
 from writer_features.settings import Settings, WriterTraining

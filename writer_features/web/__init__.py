@@ -1,1 +1,1 @@
-"""The local web page of `serve`."""
+"""The workbench of `serve`: parse a request, call, answer."""

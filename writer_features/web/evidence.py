@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query, Request
 
 from writer_features.collection.fitting import encode_batch
 from writer_features.collection.search import Answer
+from writer_features.comparison.forms import Form, explain_pair, typical_forms
 from writer_features.datasets.csv_text import to_csv
 from writer_features.errors import PageError
-from writer_features.evidence.forms import Form, explain_pair, typical_forms
 from writer_features.pages.sample import Box, Outline, Sample
 from writer_features.pages.scan import window_of
 from writer_features.report.forms import detail, heat_overlay
 from writer_features.report.images import data_url, encode_png
-from writer_features.retrieval.decision import FEWEST_LETTERS
+from writer_features.scoring.decision import FEWEST_LETTERS
 from writer_features.web.images import colour_pixels
 from writer_features.web.listing import Json, card
 from writer_features.web.state import AskedRegion, GoneError, Server, ServerState

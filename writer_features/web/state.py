@@ -19,9 +19,9 @@ from writer_features.collection.hands import group_hands
 from writer_features.collection.overview import Overview, read_overview
 from writer_features.collection.search import Searcher
 from writer_features.collection.store import Store
+from writer_features.comparison.forms import Writing
 from writer_features.datasets.dataset import split_frames
 from writer_features.errors import DataError
-from writer_features.evidence.forms import Writing
 from writer_features.execution.cache import Cache
 from writer_features.execution.run import Run
 from writer_features.model.model import Model

@@ -1,1 +1,0 @@
-"""The evidence that two samples share a writer, and where on the page it lies."""

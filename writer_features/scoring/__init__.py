@@ -1,0 +1,1 @@
+"""From similarities to evidence, verdicts and hands: functions on arrays."""

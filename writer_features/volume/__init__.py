@@ -1,0 +1,1 @@
+"""One volume: who wrote which page and which line."""
