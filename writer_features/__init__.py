@@ -5,13 +5,16 @@ The verbs of the command line, as functions. They load on first use, which keeps
 
 __version__ = "0.3.0.dev0"
 
-lazy from writer_features.api.collections import cluster, compare, index, search
-lazy from writer_features.api.experiments import benchmark, demo, encode, evaluate, fit, tune
+lazy from writer_features.api.benchmarking import benchmark, demo, evaluate
+lazy from writer_features.api.collection import Collection
+lazy from writer_features.api.comparing import compare
+lazy from writer_features.api.encoding import encode
+lazy from writer_features.api.fitting import fit, tune
+lazy from writer_features.api.hands import hands
 lazy from writer_features.api.pictures import binarize, inspect
+lazy from writer_features.api.searching import cluster, index, search
 lazy from writer_features.api.training import train
 lazy from writer_features.api.transformer import PageEncoder
-lazy from writer_features.api.upkeep import Collection
-lazy from writer_features.api.volumes import hands
 lazy from writer_features.datasets import load_dataset
 lazy from writer_features.descriptors.features import LocalFeatures
 lazy from writer_features.errors import WriterFeaturesError

@@ -1,1 +1,1 @@
-"""The public verbs and their options. Each verb parses its options and calls."""
+"""The public verbs. Each parses its options and calls. All take the keywords of `options.Options`."""

@@ -14,7 +14,7 @@ from joblib import cpu_count
 
 from writer_features.api.outputs import check_folder
 from writer_features.datasets import load_dataset
-from writer_features.datasets.dataset import Dataset
+from writer_features.datasets.dataset import Dataset, summarize
 from writer_features.datasets.folder import Labels
 from writer_features.digests import file_digest
 from writer_features.errors import PageError, SettingsError
@@ -25,8 +25,10 @@ from writer_features.locations import default_cache
 from writer_features.migrations import model_1
 from writer_features.model.adjustment import adjust, check_revisions
 from writer_features.model.model import Model
+from writer_features.pages.sample import Sample
 from writer_features.recipes import Pipeline, VectorFiles, load_settings
 from writer_features.settings import Settings
+from writer_features.sources.given import given_sources
 from writer_features.sources.protocol import Source, sources_of
 from writer_features.text import counted
 lazy from writer_features.deep.device import choose_device
@@ -35,6 +37,8 @@ MOST_JOBS_ON_A_GPU = 4  # That binarize by the U-Net, of which each holds a copy
 
 type Data = str | Path | Dataset
 type GivenModel = Model | str | Path
+type Images = str | Path | Sequence[str | Path]
+type Rectangle = tuple[int, int, int, int]  # x, y, width and height, in the image's pixels
 
 
 class Options(TypedDict, total=False):
@@ -123,6 +127,18 @@ def open_data(
         if sample.name in data.failed:
             run.skip(sample, PageError(data.failed[sample.name]))
     return data
+
+
+def training_samples(dataset: Dataset, run: Run) -> list[Sample]:
+    run.note(f"Training on {summarize(dataset.fitting_pages)}.")
+    return dataset.fitting_pages
+
+
+def check_vectors(settings: Settings, samples: Sequence[Sample]) -> list[str]:
+    """The files of given vectors, once they are known to be sound. Pages that they lack may yet be skipped."""
+    for source in given_sources(settings).values():
+        source.look_up(samples, partial=True)
+    return [file for source in given_sources(settings).values() for file in source.vectors]
 
 
 def describe_model(model: Model, given: GivenModel | None) -> str:

@@ -46,6 +46,11 @@ def claim(outputs: Outputs, inputs: Iterable[object] = ()) -> None:
             )
 
 
+def claim_file(out: str | Path | None, recognizer: Recognizer, inputs: Iterable[object]) -> None:
+    if out is not None:
+        claim({Path(out): recognizer}, inputs)
+
+
 def check_folder(folder: str | Path) -> Path:
     """Fail unless the folder can be written to, or can be made."""
     path = Path(folder)

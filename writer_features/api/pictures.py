@@ -1,4 +1,4 @@
-"""The verbs that show what becomes of a page. Each also takes the keywords of `api.options.Options`."""
+"""The verbs `binarize` and `inspect`, which show what becomes of a page."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,12 +1,11 @@
-"""The verb `train`. It also takes the keywords of `writer_features.api.options.Options`."""
+"""The verb `train`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
 from writer_features.api import outputs
-from writer_features.api.experiments import training_samples
-from writer_features.api.options import Data, Options, open_data, start
+from writer_features.api.options import Data, Options, open_data, start, training_samples
 from writer_features.atomic import replacing
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.folder import Labels

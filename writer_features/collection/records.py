@@ -81,7 +81,7 @@ class Snapshot:
         return dict(self.database.execute("SELECT name, skipped FROM pages WHERE skipped IS NOT NULL ORDER BY id"))
 
     def duplicates(self) -> list[list[str]]:
-        """The names of the pages that show one image. Format 1 let those in if their XML differed."""
+        """The names of the pages that show one image. A migrated collection may have some."""
         query = "SELECT json_group_array(name) FROM pages WHERE parent IS NULL GROUP BY identity HAVING count(*) > 1"
         return sorted(sorted(json.loads(names)) for (names,) in self.database.execute(query))
 

@@ -145,5 +145,5 @@ def _put_other_hands(held: Snapshot, page: Record, found: Mapping[int, Sample]) 
 
 
 def _region_columns(page: Record, sample: Sample) -> tuple[str, str, str]:
-    """Format 1 may hold one image twice, so the content names the page too."""
+    """A migrated collection may hold one image twice, so the content names the page too."""
     return sample.identity(), f"{page.id}/{sample.identity()}", region_text(sample.region)

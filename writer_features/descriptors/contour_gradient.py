@@ -17,11 +17,27 @@ FEWEST_POINTS = 16
 def contour_gradients(contours: Contours, *, longest_run: int, narrowest: Sequence[float]) -> LocalFeatures:
     """Cut each connected piece of ink at its thinnest columns, and describe runs of adjacent pieces.
 
-    No cut is sure to fall between two letters, so every run of 1 to `longest_run` pieces counts as a
-    character. Cuts lie at least `narrowest` stroke widths apart, and each
-    value cuts the page anew. Descriptors are 128 numbers of unit
-    length: the square roots of the shares of contour points by cell and gradient direction.
+    Parameters
+    ----------
+    contours : Contours
+        From `trace`.
+    longest_run : int
+        Every run of up to so many pieces counts as a character, since no cut is sure to fall between two
+        letters.
+    narrowest : sequence of float
+        The least distance between cuts, in stroke widths. Each value cuts the page anew.
 
+    Returns
+    -------
+    LocalFeatures
+        With (n, 128) unit descriptors: the square roots of the shares of contour points by cell and direction.
+
+    References
+    ----------
+    Jain & Doermann (2014). Combining local features for offline writer identification. ICFHR.
+
+    Examples
+    --------
     >>> from writer_features.descriptors.contours import trace
     >>> dumbbell = np.zeros((40, 80), np.uint8)
     >>> dumbbell[5:35, 5:11] = dumbbell[5:35, 69:75] = dumbbell[19:22, 5:75] = 255

@@ -57,8 +57,25 @@ def normal_directions(along: np.ndarray) -> np.ndarray:
 
 
 def trace(ink: np.ndarray) -> Contours:
-    """The outlines of a uint8 image whose ink is not zero.
+    """The outlines of the ink, and of its holes.
 
+    Parameters
+    ----------
+    ink : (height, width) ndarray of uint8
+        Not zero where there is ink.
+
+    Returns
+    -------
+    Contours
+        Without those of specks.
+
+    References
+    ----------
+    Suzuki & Abe (1985). Topological structural analysis of digitized binary images by border following. CVGIP
+    30(1).
+
+    Examples
+    --------
     >>> ring = np.pad(np.pad(np.zeros((5, 5), np.uint8), 3, constant_values=255), 2)
     >>> trace(ring).components.tolist()
     [0, 0]

@@ -13,8 +13,24 @@ MOST_WINDOWS = 20_000  # On a page. The step grows to keep to this.
 
 
 def dense_contour_gradients(contours: Contours, *, window: float, step: int) -> LocalFeatures:
-    """Describe a square of `window` pixels around every `step`th contour point by 4 × 4 × 8 numbers.
+    """Describe squares along the outlines by their contour gradients, on a 4 × 4 × 8 grid.
 
+    Parameters
+    ----------
+    contours : Contours
+        From `trace`.
+    window : float
+        The side of a square, in pixels.
+    step : int
+        Contour points from one square to the next.
+
+    Returns
+    -------
+    LocalFeatures
+        With (n, 128) unit descriptors.
+
+    Examples
+    --------
     >>> from writer_features.descriptors.contours import trace
     >>> square = np.pad(np.full((21, 21), 255, np.uint8), 5)
     >>> dense_contour_gradients(trace(square), window=32, step=10).descriptors.shape
@@ -26,9 +42,25 @@ def dense_contour_gradients(contours: Contours, *, window: float, step: int) -> 
 
 
 def describe_windows(points: np.ndarray, directions: np.ndarray, centres: np.ndarray, window: float) -> np.ndarray:
-    """The votes are counted once for the whole page on a fine lattice, from which each window gathers its cells.
+    """The contour gradient histogram of a square around each centre.
 
-    `centres` are some of the `points`, of which none is negative.
+    The votes are counted once for the whole page on a fine lattice, from which each window gathers its cells.
+
+    Parameters
+    ----------
+    points : (n, 2) ndarray
+        x and y on the outlines. None is negative.
+    directions : (n,) ndarray
+        As `Contours.directions`.
+    centres : (m, 2) ndarray
+        Some of the points.
+    window : float
+        The side of a square, in pixels.
+
+    Returns
+    -------
+    (m, 128) ndarray of float32
+        Unit rows.
     """
     reach, scale = FINE * GRID // 2 + 1, np.float32(FINE * GRID / window)
     to_first_cell = np.float32(0.5 - FINE * (GRID - 1) / 2)

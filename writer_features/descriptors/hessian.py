@@ -8,8 +8,27 @@ LAYERS = 5  # An octave. Maxima are sought in the middle three.
 
 
 def fast_hessian(integral: np.ndarray, *, threshold: float, octaves: int) -> np.ndarray:
-    """Blobs in an image, from its int32 `cv2.integral`, as (n, 4) rows of x, y, filter size and response.
+    """Find the blobs in an image.
 
+    Parameters
+    ----------
+    integral : (height + 1, width + 1) ndarray of int32
+        From `cv2.integral`.
+    threshold : float
+        The least response.
+    octaves : int
+
+    Returns
+    -------
+    (n, 4) ndarray
+        x, y, filter size and response.
+
+    References
+    ----------
+    Bay, Ess, Tuytelaars & Van Gool (2008). Speeded-up robust features (SURF). CVIU 110(3).
+
+    Examples
+    --------
     >>> import cv2
     >>> dot = cv2.circle(np.zeros((80, 80), np.uint8), (40, 30), 5, 255, -1)
     >>> found = fast_hessian(cv2.integral(dot), threshold=100, octaves=4)

@@ -37,7 +37,21 @@ class Kinds(NamedTuple):
 
 
 def classify_ink(contours: Contours, weights: Weights, thinning: int = 1) -> Kinds:
-    """With `thinning`, only one in so many stops is looked at."""
+    """Tell handwriting from print and other ink, at stops along the outlines.
+
+    Parameters
+    ----------
+    contours : Contours
+        From `trace`.
+    weights : mapping of ndarray
+        The network's, by layer.
+    thinning : int
+        Only one in so many stops is looked at.
+
+    Returns
+    -------
+    Kinds
+    """
     stops = describe_stops(contours, thinning)
     hidden = run_layers(stops.features, weights, "stop")
     return Kinds(stops, run_layers(gather_context(hidden, stops, thinning), weights, "context", last_is_linear=True))

@@ -13,10 +13,31 @@ Form = Literal["directed", "slides", "ferrari"]
 
 
 def kas(contours: Contours, *, k: int, tolerances: Sequence[float], form: Form) -> LocalFeatures:
-    """Fit a polygon to each outline at each tolerance (pixels), and describe every run of `k` segments.
+    """Fit polygons to each outline, and describe every run of `k` segments.
 
-    See `describe_runs` for the forms.
+    Parameters
+    ----------
+    contours : Contours
+        From `trace`.
+    k : int
+    tolerances : sequence of float
+        How far a polygon may stray from its outline, in pixels. Each value adds a polygon.
+    form : {"directed", "slides", "ferrari"}
+        See `describe_runs`.
 
+    Returns
+    -------
+    LocalFeatures
+        With (n, 3k) descriptors in the directed form, and else (n, 4k − 2).
+
+    References
+    ----------
+    Ferrari, Fevrier, Jurie & Schmid (2008). Groups of adjacent contour segments for object detection. TPAMI
+    30(1).
+    Jain & Doermann (2014). Combining local features for offline writer identification. ICFHR.
+
+    Examples
+    --------
     >>> from writer_features.descriptors.contours import trace
     >>> square = np.pad(np.full((20, 20), 255, np.uint8), 5)
     >>> kas(trace(square), k=3, tolerances=[2], form="slides").descriptors.shape

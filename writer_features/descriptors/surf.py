@@ -14,8 +14,29 @@ WEIGHTS = np.outer(_BELL, _BELL).astype(np.float32)
 
 
 def surf(image: np.ndarray, *, threshold: float, octaves: int, upright: bool) -> LocalFeatures:
-    """Detect and describe the keypoints of a uint8 image. Upright descriptors keep the writing's slant.
+    """Detect and describe the keypoints of an image.
 
+    Parameters
+    ----------
+    image : (height, width) ndarray of uint8
+    threshold : float
+        The least Hessian response, on OpenCV's scale.
+    octaves : int
+        Doublings of the filter size.
+    upright : bool
+        If not, each window is turned to its dominant gradient, which discards the writing's slant.
+
+    Returns
+    -------
+    LocalFeatures
+        With (n, 64) unit descriptors.
+
+    References
+    ----------
+    Bay, Ess, Tuytelaars & Van Gool (2008). Speeded-up robust features (SURF). CVIU 110(3).
+
+    Examples
+    --------
     >>> dot = cv2.circle(np.zeros((80, 80), np.uint8), (40, 30), 5, 255, -1)
     >>> surf(dot, threshold=100, octaves=4, upright=True).descriptors.shape[1]
     64

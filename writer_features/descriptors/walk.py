@@ -44,6 +44,17 @@ def upright_frame(contours: Contours) -> np.ndarray:
 def walk(contours: Contours) -> Walk:
     """At each stop: the directions of the next steps, and the contour gradients in a window around it.
 
+    Parameters
+    ----------
+    contours : Contours
+        From `trace`.
+
+    Returns
+    -------
+    Walk
+
+    Examples
+    --------
     >>> from writer_features.descriptors.contours import trace
     >>> import cv2
     >>> walked = walk(trace(cv2.circle(np.zeros((30, 30), np.uint8), (15, 15), 10, 255, -1)))
@@ -69,8 +80,24 @@ def walk(contours: Contours) -> Walk:
 
 
 def deslanted_gradients(contours: Contours, *, window: float, step: int) -> LocalFeatures:
-    """Contour gradients in a square of `window` pixels at every `step`th point of the normalized outlines.
+    """Contour gradients in squares along the outlines, once slant, stretch and size are taken out.
 
+    Parameters
+    ----------
+    contours : Contours
+        From `trace`.
+    window : float
+        The side of a square, in pixels.
+    step : int
+        Steps of 1.5 pixels from one square to the next.
+
+    Returns
+    -------
+    LocalFeatures
+        With (n, 128) unit descriptors, and their positions on the page as it was.
+
+    Examples
+    --------
     >>> from writer_features.descriptors.contours import trace
     >>> square = np.pad(np.full((21, 21), 255, np.uint8), 5)
     >>> deslanted_gradients(trace(square), window=20, step=4).descriptors.shape[1]

@@ -19,10 +19,26 @@ RELIABLE_SHARE = 0.1  # Of the mean count of a Gaussian. One with this many desc
 
 
 def fisher_vector(descriptors: np.ndarray, mixture: Mixture, *, backend: Backend = "numpy") -> np.ndarray:
-    """Encode (n, d) descriptors as 2·k·d float32 numbers: gradients for the means, then for the deviations.
+    """The improved Fisher vector: with the signed square root taken, and of unit length.
 
-    The signed square root is taken, and the result has unit length.
+    Parameters
+    ----------
+    descriptors : (n, d) ndarray
+    mixture : Mixture
+        Of k Gaussians.
+    backend : {"numpy", "cyvlfeat"}
 
+    Returns
+    -------
+    (2·k·d,) ndarray of float32
+        The gradients for the means, and then for the deviations.
+
+    References
+    ----------
+    Perronnin, Sánchez & Mensink (2010). Improving the Fisher kernel for large-scale image classification. ECCV.
+
+    Examples
+    --------
     >>> standard = Mixture(np.ones(1), np.zeros((1, 1)), np.ones((1, 1)))
     >>> fisher_vector(np.float32([[1], [1]]), standard).tolist()  # Shifted, but as widely spread.
     [1.0, 0.0]
@@ -37,10 +53,27 @@ def normalize_root(gradients: np.ndarray) -> np.ndarray:
 
 
 def normalize_intra(gradients: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each Gaussian's part is scaled to unit length (Arandjelović & Zisserman 2013), then weighted by its reliability.
+    """Scale each Gaussian's part to unit length, and then weight it by its reliability.
 
     So a frequent shape counts no more than a rare one, and a Gaussian with hardly a descriptor adds no noise.
 
+    Parameters
+    ----------
+    gradients : (…, 2·k·d) ndarray
+    counts : (…, k) ndarray
+        The sum of each Gaussian's posteriors.
+
+    Returns
+    -------
+    (…, 2·k·d) ndarray of float32
+        Unit vectors.
+
+    References
+    ----------
+    Arandjelović & Zisserman (2013). All about VLAD. CVPR.
+
+    Examples
+    --------
     >>> normalize_intra(np.array([30, 0, 5, 40, 1, 0.0]), np.array([9, 9, 0])).astype(float).round(2).tolist()
     [0.42, 0.0, 0.0, 0.57, 0.71, 0.0]
     """
@@ -171,7 +204,21 @@ class Codebook:
 
 
 def fit_codebook(sample: np.ndarray, *, gaussians: int = 64, pca: int | None = None, seed: int = 0) -> Codebook:
-    """Fit to (n, d) descriptors. With `pca`, they are first reduced to that many principal axes at most."""
+    """Fit a projection and a Gaussian mixture.
+
+    Parameters
+    ----------
+    sample : (n, d) ndarray
+        Descriptors.
+    gaussians : int
+    pca : int, optional
+        Reduce them to so many principal axes at most.
+    seed : int
+
+    Returns
+    -------
+    Codebook
+    """
     centre, axes = sample.mean(axis=0, dtype=np.float64).astype(np.float32), None
     if pca is not None:
         centred = sample - centre

@@ -88,8 +88,27 @@ def _accumulate(powers: np.ndarray, densities: np.ndarray, parts: np.ndarray, to
 def fit_mixture(
     sample: np.ndarray, *, gaussians: int = 64, seed: int = 0, rounds: int = 30, tolerance: float = 1e-3
 ) -> Mixture:
-    """Fit by expectation-maximization from a k-means++ start, until the mean log likelihood settles.
+    """Fit by expectation-maximization, from a k-means++ start.
 
+    Parameters
+    ----------
+    sample : (n, d) ndarray
+    gaussians, seed : int
+    rounds : int
+        At most.
+    tolerance : float
+        The gain in mean log likelihood below which it stops.
+
+    Returns
+    -------
+    Mixture
+
+    References
+    ----------
+    Dempster, Laird & Rubin (1977). Maximum likelihood from incomplete data via the EM algorithm. JRSS B 39(1).
+
+    Examples
+    --------
     >>> two_heaps = np.float32([[0], [1], [10], [11]])
     >>> sorted(fit_mixture(two_heaps, gaussians=2).means.round(1).ravel().tolist())
     [0.5, 10.5]

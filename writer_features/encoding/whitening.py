@@ -51,8 +51,25 @@ class Whitening:
 
 
 def fit_whitening(centre: np.ndarray, nuisance: np.ndarray) -> Whitening:
-    """The map (I + NᵀN)^−½ for the (m, d) rows N, found from their m × m Gram matrix.
+    """The map (I + NᵀN)^−½, found from the m × m Gram matrix of N.
 
+    Parameters
+    ----------
+    centre : (d,) ndarray
+    nuisance : (m, d) ndarray
+        The rows N, such as those of `scatter_rows`.
+
+    Returns
+    -------
+    Whitening
+
+    References
+    ----------
+    Hatch, Kajarekar & Stolcke (2006). Within-class covariance normalization for SVM-based speaker recognition.
+    Interspeech.
+
+    Examples
+    --------
     >>> whitening = fit_whitening(np.zeros(2, np.float32), np.float32([[3**0.5, 0]]))
     >>> whitening.kept.round(3).tolist()
     [0.5]
@@ -64,7 +81,19 @@ def fit_whitening(centre: np.ndarray, nuisance: np.ndarray) -> Whitening:
 
 
 def scatter_rows(vectors: np.ndarray, classes: np.ndarray, *, between: float, within: float) -> np.ndarray:
-    """Rows R for centred (n, d) vectors with RᵀR = `between` × between-class + `within` × within-class scatter."""
+    """Rows R with RᵀR = `between` × between-class scatter + `within` × within-class scatter.
+
+    Parameters
+    ----------
+    vectors : (n, d) ndarray
+        Centred.
+    classes : (n,) ndarray
+    between, within : float
+
+    Returns
+    -------
+    (n, d) ndarray
+    """
     same = classes[:, None] == classes
     to_means = same / same.sum(axis=1)
     mixing = between**0.5 * to_means + within**0.5 * (np.eye(len(classes)) - to_means)

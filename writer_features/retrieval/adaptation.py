@@ -70,7 +70,24 @@ class Adaptation:
 
 
 def adapt(cosines: np.ndarray, traits: Traits, *, strength: float = 0.5) -> np.ndarray:
-    """(n, n) scores after centring and whitening on the n pages themselves."""
+    """Scores after centring and whitening on the pages themselves.
+
+    Parameters
+    ----------
+    cosines : (n, n) ndarray
+    traits : Traits
+        Of the n pages.
+    strength : float
+        Of the whitening.
+
+    Returns
+    -------
+    (n, n) ndarray
+
+    References
+    ----------
+    Jégou & Chum (2012). Negative evidences and co-occurences in image retrieval. ECCV.
+    """
     deviations = normalized_scores(cosines, traits.places, strength=strength) if len(cosines) >= FEWEST_PAGES else 0
     return adapted_scores(deviations, cosines, traits.as_rows(), traits)
 

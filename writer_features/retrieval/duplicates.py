@@ -23,9 +23,20 @@ def make_fingerprint(ink: np.ndarray, thumbnail: np.ndarray | None) -> np.ndarra
 
 
 def find_copies(fingerprints: np.ndarray, others: np.ndarray, least: float = SAME_PATTERN) -> np.ndarray:
-    """The (pairs, 2) rows of `fingerprints` and of `others` that show the same image.
+    """Find the samples that show the same image.
 
-    Either may lack the thumbnails, as those in weights files do.
+    Parameters
+    ----------
+    fingerprints : (n, LENGTH) ndarray
+    others : (m, LENGTH) ndarray
+        Either may lack the thumbnails, as those in weights files do.
+    least : float
+        The correlation of the ink's patterns that makes a copy.
+
+    Returns
+    -------
+    (pairs, 2) ndarray of int
+        A row of each.
     """
     (inks, thumbnails), (other_inks, other_thumbnails) = (
         np.hsplit(part.astype(np.float32, copy=False), [SIDE**2]) for part in (fingerprints, others)

@@ -12,8 +12,25 @@ from writer_features.retrieval.metrics import rank_matches
 
 
 def fuse(vectors: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
-    """Join each source's (pages, d) unit vectors, so that a dot product is Σ weight × cosine.
+    """Join the sources' vectors, so that a dot product is Σ weight × cosine.
 
+    Parameters
+    ----------
+    vectors : sequence of (pages, dᵢ) ndarray
+        Each source's unit vectors.
+    weights : sequence of float
+        They add up to 1.
+
+    Returns
+    -------
+    (pages, Σ dᵢ) ndarray
+
+    References
+    ----------
+    Jain & Doermann (2014). Combining local features for offline writer identification. ICFHR.
+
+    Examples
+    --------
     >>> fuse([np.float32([[1, 0]]), np.float32([[1]])], [0.75, 0.25]).round(2).tolist()[0][1:]
     [0.0, 0.5]
     """
@@ -106,7 +123,21 @@ class WeightGrid:
 def search_weights(
     similarities: np.ndarray, writers: np.ndarray, groups: np.ndarray | None = None, *, steps: int = 20
 ) -> WeightGrid:
-    """The leave-one-out mAP at every point of the grid, for (sources, pages, pages) similarities."""
+    """The leave-one-out mAP at every point of a grid of weights.
+
+    Parameters
+    ----------
+    similarities : (sources, pages, pages) ndarray
+    writers : (pages,) ndarray of int
+    groups : (pages,) ndarray of int, optional
+        A query's own group is left out of its ranking.
+    steps : int
+        Weights are multiples of 1 / steps.
+
+    Returns
+    -------
+    WeightGrid
+    """
     grid = simplex_grid(len(similarities), steps)
     rankings = (
         rank_matches(np.tensordot(weights.astype(similarities.dtype), similarities, 1), writers, groups)

@@ -24,7 +24,20 @@ WORDS = 17 * 64  # Of each plane at a time. No power of two, at which all would 
 
 
 def project(vectors: np.ndarray) -> np.ndarray:
-    """(..., d) to (..., BITS), by a fixed and sparse random projection, which roughly keeps angles."""
+    """A fixed and sparse random projection, which roughly keeps angles.
+
+    Parameters
+    ----------
+    vectors : (…, d) ndarray
+
+    Returns
+    -------
+    (…, BITS) ndarray
+
+    References
+    ----------
+    Charikar (2002). Similarity estimation techniques from rounding algorithms. STOC.
+    """
     entries, signs = _projection(vectors.shape[-1])
     return (vectors.take(entries, axis=-1) * signs).sum(axis=-2)
 

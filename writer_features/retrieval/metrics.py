@@ -80,8 +80,19 @@ class Ranking:
 def rank_matches(scores: ScoreRows | np.ndarray, writers: np.ndarray, groups: np.ndarray | None = None) -> Ranking:
     """Rank by descending similarity. In a tie, the pages by other writers come first.
 
-    `writers` and `groups` hold a number for each page. A query's own group is left out of its ranking.
+    Parameters
+    ----------
+    scores : (pages, pages) ndarray, or a function from a slice of its rows to those
+    writers : (pages,) ndarray of int
+    groups : (pages,) ndarray of int, optional
+        A query's own group is left out of its ranking.
 
+    Returns
+    -------
+    Ranking
+
+    Examples
+    --------
     >>> similar = np.array([[9, 1, 2], [1, 9, 0], [2, 0, 9]])
     >>> rank_matches(similar, np.array([0, 0, 1])).average_precision().tolist()
     [0.5, 1.0]

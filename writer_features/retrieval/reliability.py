@@ -21,9 +21,22 @@ class Signal(NamedTuple):
 def whiten_vectors(
     raw: np.ndarray, halves: np.ndarray | None, whitening: Whitening | None, out: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One source's whitened unit vectors, and (samples, 3) measures, which are NaN where the source has no halves.
+    """Whiten one source's vectors, and measure how much of each is signal.
 
-    They are the cosine of a sample's two halves after whitening and before, and the vector's squared length.
+    Parameters
+    ----------
+    raw : (samples, d) ndarray
+    halves : (samples, 2, d) ndarray, or None if the source has none
+    whitening : Whitening or None
+    out : (samples, d) ndarray, optional
+
+    Returns
+    -------
+    vectors : (samples, d) ndarray
+        Of unit length.
+    measures : (samples, 3) ndarray
+        The cosine of a sample's halves after whitening and before, and the vector's squared length. NaN without
+        halves.
     """
     out = np.empty_like(raw) if out is None else out
     measures = np.full((len(raw), 3), np.nan, np.float32)

@@ -16,11 +16,31 @@ HUBNESS = 0.2  # Hubness correction: this share of each side's best score is tak
 
 
 def rerank(cosines: np.ndarray, traits: Traits, *, strength: float = 0.5, beyond: int = 0) -> np.ndarray:
-    """(n, n) scores: a mean over rounds, in each of which reciprocal nearest neighbours are joined.
+    """Scores as a mean over rounds, in each of which reciprocal nearest neighbours are joined.
 
     A joined group is a better sample of its hand than any one page, and so finds matches that they miss.
-    `beyond` counts the pages that these were picked from and that are not here.
 
+    Parameters
+    ----------
+    cosines : (n, n) ndarray
+    traits : Traits
+        Of the n pages.
+    strength : float
+        Of the whitening.
+    beyond : int
+        How many pages these were picked from, and are not here.
+
+    Returns
+    -------
+    (n, n) ndarray
+
+    References
+    ----------
+    Rasoulzadeh & BabaAli (2022). Writer identification and writer retrieval based on NetVLAD with re-ranking. IET
+    Biometrics 11(1).
+
+    Examples
+    --------
     >>> pages = np.repeat(np.eye(6, 30), 2, axis=0) + np.eye(12, 30, 6)
     >>> scores = rerank(pages @ pages.T / 2, Traits.usual(np.zeros(12)))
     >>> np.argsort(-scores[4])[:2].tolist()

@@ -6,8 +6,25 @@ DRAWS = 2000
 
 
 def bootstrap_intervals(values: np.ndarray, writers: np.ndarray, *, seed: int = 0) -> np.ndarray:
-    """(metrics, 2) 95% percentile intervals for the means of (metrics, queries) values, with NaN left out.
+    """95% percentile intervals for the means over queries.
 
+    Parameters
+    ----------
+    values : (metrics, queries) ndarray
+        NaN is left out.
+    writers : (queries,) ndarray of int
+    seed : int
+
+    Returns
+    -------
+    (metrics, 2) ndarray
+
+    References
+    ----------
+    Field & Welsh (2007). Bootstrapping clustered data. JRSS B 69(3).
+
+    Examples
+    --------
     >>> bootstrap_intervals(np.array([[1, 1, 0, 0]]), np.array([0, 0, 1, 1])).tolist()
     [[0.0, 1.0]]
     """
@@ -21,9 +38,25 @@ def bootstrap_intervals(values: np.ndarray, writers: np.ndarray, *, seed: int = 
 
 
 def paired_p_values(differences: np.ndarray, writers: np.ndarray, *, seed: int = 0) -> np.ndarray:
-    """Two-sided p-values that each row of (metrics, queries) differences has mean 0.
+    """Two-sided p-values that the mean differences are 0.
 
     A randomization test: if two systems are alike, swapping them for any writer changes nothing.
+
+    Parameters
+    ----------
+    differences : (metrics, queries) ndarray
+        Between two systems.
+    writers : (queries,) ndarray of int
+    seed : int
+
+    Returns
+    -------
+    (metrics,) ndarray
+
+    References
+    ----------
+    Smucker, Allan & Carterette (2007). A comparison of statistical significance tests for information retrieval
+    evaluation. CIKM.
     """
     sums = np.sort(_by_writer(np.nan_to_num(differences), writers), axis=1)
     signs = np.random.default_rng(seed).integers(2, size=(sums.shape[1], 5 * DRAWS), dtype=np.int8) * 2 - 1

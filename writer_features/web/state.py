@@ -13,7 +13,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from writer_features.api.collections import open_collection
+from writer_features.api.opening import open_collection
 from writer_features.api.options import Options
 from writer_features.collection.hands import group_hands
 from writer_features.collection.overview import Overview, read_overview

@@ -1,4 +1,4 @@
-"""The verb for who wrote what. It also takes the keywords of `writer_features.api.options.Options`."""
+"""The verb `hands`."""
 
 from dataclasses import replace
 from pathlib import Path

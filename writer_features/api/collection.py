@@ -1,4 +1,4 @@
-"""Look after a collection. Methods with `**options` take the keywords of `writer_features.api.options.Options`."""
+"""The class `Collection`: upkeep, and the user's edits."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,8 +11,9 @@ from writer_features.collection.overview import Hands, read_overview
 from writer_features.collection.summary import Summary, summarize_collection
 from writer_features.errors import CollectionError
 from writer_features.pages.sample import Box
-lazy from writer_features.api.collections import Opened, Rectangle, cluster, open_collection, refit
-lazy from writer_features.api.options import GivenModel, Options
+lazy from writer_features.api.opening import Opened, open_collection, refit
+lazy from writer_features.api.options import GivenModel, Options, Rectangle
+lazy from writer_features.api.searching import cluster
 lazy from writer_features.collection.boxes import move_box, undo
 lazy from writer_features.collection.store import Store
 
