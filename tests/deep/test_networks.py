@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
-from skimage2.feature import canny
+from skimage.feature import canny
 
 torch = pytest.importorskip("torch", reason="the extra 'deep' is not installed")
 
@@ -63,6 +63,7 @@ def test_without_the_extra_the_install_command_is_given(pages, tmp_path):
     assert process.stderr.strip().endswith("pip install '.[deep]'") and "Traceback" not in process.stderr
 
 
+@pytest.mark.filterwarnings("ignore:`skimage.feature.canny` is deprecated")  # Its successor is not released.
 def test_blurred_edges_are_counted_as_by_scikit_image():
     hairlines = GREY.copy()
     hairlines[:60, ::6] = 160

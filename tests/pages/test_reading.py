@@ -152,7 +152,7 @@ def test_pillows_limit_stays_the_host_programs(tmp_path, monkeypatch):
     assert read_pixels(path).shape == BITONAL.shape and Image.MAX_IMAGE_PIXELS == 1000
 
 
-@pytest.mark.parametrize("step", ["pages.reading._to_array", "model.preparation.adaptive"])
+@pytest.mark.parametrize("step", ["pages.reading._to_array", "extraction.preparation.adaptive"])
 def test_lack_of_memory_is_named(step, pages, tmp_path, monkeypatch):
     monkeypatch.setattr(f"writer_features.{step}", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(wf.WriterFeaturesError, match="not enough memory"):

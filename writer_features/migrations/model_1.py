@@ -41,6 +41,7 @@ def migrate(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
 def _migrate_reference(arrays: dict[str, np.ndarray]) -> None:
     """Its pairs are of whole pages, with no measures, and with their letters in no order."""
     apart, sources = arrays.pop("reference/apart"), arrays["reference/cosines"].shape[1]
+    arrays.pop("reference/likelihoods", None)
     arrays["reference/rows"] = np.arange(2 * len(apart)).reshape(2, -1).T
     arrays["reference/measures"] = np.full((sources, 2 * len(apart), 3), np.nan, np.float16)
     arrays["reference/letters"] = np.random.RandomState(0).choice(arrays["reference/letters"], 2 * len(apart))
