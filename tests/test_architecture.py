@@ -6,7 +6,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "writer_features"
 TOP_DOWN = """__main__ cli web api report collection evaluation comparison volume training model migrations extraction
 recipes sources execution deep datasets pages scoring retrieval descriptors encoding
-settings compilation digests locations text atomic errors"""
+outputs settings compilation digests locations text atomic errors"""
 LAYERS = TOP_DOWN.split()
 
 

@@ -29,4 +29,9 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_bytes(encoded(text))
+
+
+def encoded(text: str) -> bytes:
+    """UTF-8, with an escape for the bytes of a file name that are not text."""
+    return text.encode(errors="backslashreplace")

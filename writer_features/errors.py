@@ -43,5 +43,16 @@ class CollectionError(WriterFeaturesError):
     """A collection that cannot be opened or changed as asked."""
 
 
+class StaleViewError(CollectionError):
+    """An edit of something that has changed since the user saw it."""
+
+
+class UnconfirmedError(CollectionError):
+    """An edit that would merge hands by a name, or lose a name or a note, and has no leave to."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} Nothing was changed. To do it anyway, give --replace, or replace=True in Python."
+
+
 class ClusterError(WriterFeaturesError):
     """A Dask scheduler or worker that cannot be used."""

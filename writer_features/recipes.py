@@ -115,6 +115,13 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
     return overrides
 
 
+def in_force(settings: Settings, *, strict: bool = False) -> Settings:
+    """With every step turned off that has no effect, because one that it needs is off. `strict` is `benchmark`'s."""
+    adapts = settings.collection.adapt and not strict
+    steps = {"collection.adapt": adapts, "collection.rerank": adapts and settings.collection.rerank}
+    return load_settings(settings, steps | {"fusion.correct": settings.fusion.correct and settings.whitening.enabled})
+
+
 def to_yaml(settings: Settings) -> str:
     """Every setting, under a comment that explains it."""
     return "\n".join(_commented_lines(settings, "")).lstrip() + "\n"

@@ -22,7 +22,9 @@ def printable(text: str) -> str:
     >>> print(printable("a\x1b[2J\nZoë.png"))
     a\x1b[2J\nZoë.png
     """
-    return CONTROL.sub(lambda mark: mark[0].encode("unicode_escape").decode(), text)
+    return CONTROL.sub(
+        lambda mark: mark[0].encode("unicode_escape").decode(), text.encode(errors="backslashreplace").decode()
+    )
 
 
 @lru_cache(2**17)

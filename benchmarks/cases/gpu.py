@@ -18,6 +18,7 @@ from benchmarks.data import ICDAR_TRAIN
 from writer_features.api.options import start
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.textures import load_textures
+from writer_features.outputs import OutputFolder
 from writer_features.settings import Schedule
 lazy from benchmarks.peers import plain_torch
 lazy from writer_features.training.loop import Task, train
@@ -63,8 +64,8 @@ def training(make_task: Callable[[], Task], steps: int) -> Figures:
     task = make_task()
     plain = plain_torch.seconds_to_train(replace(task, network=copy.deepcopy(task.network)), steps)
     with watching_the_card() as shares:
-        schedule = Schedule(epochs=2, steps=steps)
-        ours = train(replace(task, validate=float), schedule, scratch(), seed=0, device="cuda").curves[-1]["seconds"]
+        schedule, out = Schedule(epochs=2, steps=steps), OutputFolder(scratch(), "train")
+        ours = train(replace(task, validate=float), schedule, out, seed=0, device="cuda").curves[-1]["seconds"]
     busiest = np.convolve(shares, np.ones(span := round(10 * ours)) / span, "valid").max()
     return {
         "Plain, ms a step": round(1000 * plain / steps, 1),

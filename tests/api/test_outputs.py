@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 import writer_features as wf
+from writer_features.outputs import RECORD, OutputFolder
 
 
 def contents():
@@ -75,3 +76,66 @@ def test_a_picture_that_was_corrected_by_hand_stays(pages, tmp_path):
     Image.open(file).rotate(180).save(file)
     with pytest.raises(wf.WriterFeaturesError, match="would be lost"):
         wf.binarize(pages / "test/generated-010/page-1.png", tmp_path)
+
+
+@pytest.mark.usefixtures("scans")
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("hands generated-010 --out out", "out/hands.csv"),
+        ("hands generated-010 --out out", "out/page-xml/page-1.xml"),
+        ("benchmark labels.csv --model model.npz --out out", "out/tables.tex"),
+        ("compare generated-010/page-1.png generated-010/page-2.png --out case.html", "case.html"),
+        ("encode generated-010 --model model.npz --out found.npz", "found.npz"),
+        ("tune labels.csv --model model.npz --out tuned.npz --set fusion.steps=1", "tuned.npz"),
+        ("tune labels.csv --model model.npz --grid grid.csv --set fusion.steps=1", "grid.csv"),
+    ],
+)
+def test_an_output_is_replaced_until_the_user_changes_it(command, file, cli):
+    assert [cli(*command.split(), "--jobs=1").failed for _ in range(2)] == [False, False]
+    written = bytearray(Path(file).read_bytes())
+    written[len(written) * 2 // 3] ^= 1
+    Path(file).write_bytes(written)
+    before, outcome = contents(), cli(*command.split(), "--jobs=1")
+    assert f"{file} has changed since" in outcome.err and contents() == before
+
+
+def test_a_file_that_is_changed_during_the_work_stays(tmp_path):
+    OutputFolder(tmp_path, "hands").write_text("a.csv", "first")
+    folder = OutputFolder(tmp_path, "hands").claim(["a.csv"])
+    (tmp_path / "a.csv").write_text("mine")
+    with pytest.raises(wf.WriterFeaturesError, match="has changed"):
+        folder.write_text("a.csv", "second")
+    assert (tmp_path / "a.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_run_that_is_killed_around_a_swap_goes_on(tmp_path, monkeypatch, is_swapped):
+    def killed(scratch, file, swap=Path.replace):
+        if is_swapped or file.name == RECORD:
+            swap(scratch, file)
+        if file.name != RECORD:
+            raise KeyboardInterrupt
+
+    OutputFolder(tmp_path, "hands").write_text("a.csv", "first")
+    for text in ("second", "third"):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Path, "replace", killed)
+            OutputFolder(tmp_path, "hands").write_text("a.csv", text)
+    with (tmp_path / RECORD).open("a") as record:
+        record.write('\n{"file": "a.c')
+    OutputFolder(tmp_path, "hands").claim(["a.csv"]).write_text("a.csv", "last")
+    assert (tmp_path / "a.csv").read_text() == "last"
+
+
+def test_only_the_unchanged_xml_of_a_page_that_left_the_same_data_is_removed(own_pages, tmp_path):
+    data, out = own_pages / "generated-010", tmp_path / "out"
+    shutil.copy(own_pages / "generated-011/page-1.png", other := tmp_path / "other.png")
+    shutil.copy(own_pages / "generated-011/page-2.png", data / "page-4.png")
+    wf.hands(other, out, jobs=1), wf.hands(data, out, jobs=1)
+    (out / "page-xml/page-2.xml").write_text("corrected")
+    (data / "page-1.png").unlink(), (data / "page-2.png").unlink()
+    Image.new("L", (300, 300), 255).save(data / "page-4.png")
+    wf.hands(data, out, jobs=1)
+    assert {file.stem for file in (out / "page-xml").iterdir()} == {"other", "page-2", "page-3", "page-4"}
+    assert "TextLine" not in (out / "page-xml/page-4.xml").read_text()

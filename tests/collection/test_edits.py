@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -14,20 +13,6 @@ from writer_features.errors import CollectionError
 
 SIZE = {"lines": 6, "width": 1200}
 STRAY = "generated-012/page-1.png"
-
-
-@pytest.fixture(scope="module")
-def clustered(tmp_path_factory):
-    """Hands 1, 2 and 3 are writers 10, 12 and 14."""
-    folder = tmp_path_factory.mktemp("edits")
-    wf.index(write_dataset(folder / "scans", range(10, 16, 2), pages=3, **SIZE), folder / "archive", jobs=1)
-    assert wf.cluster(folder / "archive").ids == [1, 2, 3]
-    return folder
-
-
-@pytest.fixture
-def folder(clustered, tmp_path):
-    return shutil.copytree(clustered / "archive", tmp_path / "archive")
 
 
 def by_id(hands):
@@ -81,25 +66,29 @@ def test_edits_outlast_indexing_and_refitting_and_steer_the_clustering(folder, c
     assert sorted(map(len, wf.cluster(folder, use_labels=False))) == [3, 3, 4]
 
 
-def test_undo_goes_back_through_every_kind_of_edit(folder):
+def test_undo_and_redo_go_through_every_kind_of_edit(folder):
     collection, states = wf.Collection(folder), []
     for edit in (
         lambda: collection.name(2, "Ann"),
         lambda: collection.note("a note", hand=1),
         lambda: collection.move(STRAY, to=1),
         lambda: collection.move("generated-010/page-1.png", region=(0, 0, 1200, 250), jobs=1),
-        lambda: collection.name(1, "Ann"),
+        lambda: collection.name(1, "Ann", replace=True),
         lambda: collection.merge([3, 2]),
     ):
         states.append(state(folder))
         edit()
         assert state(folder) != states[-1]
     assert collection.hands().names == {3: "Ann"}
-    while states:
+    last = state(folder)
+    for before in reversed(states):
         collection.undo(jobs=1)
-        assert state(folder) == states.pop()
+        assert state(folder) == before
     with pytest.raises(CollectionError, match="nothing to undo"):
         collection.undo()
+    for after in [*states[1:], last]:
+        collection.redo(jobs=1)
+        assert state(folder) == after
 
 
 def test_an_undone_merge_stays_undone_after_a_clustering(folder):
@@ -124,7 +113,7 @@ def test_a_moved_region_leaves_its_page(folder, tmp_path):
     with pytest.raises(CollectionError, match="part of a page"):
         collection.remove([f"{name}#hand2"])
     collection.remove([name])
-    assert collection.info().other_hands == 0 and collection.undo(jobs=1) == "moving a region"
+    assert collection.info().other_hands == 0 and collection.undo(jobs=1) == f"moving a passage of {name} to hand 2"
 
 
 def test_a_found_hand_keeps_its_record_and_its_note(folder, tmp_path):
@@ -167,7 +156,19 @@ def test_the_command_line_edits(folder, cli):
     assert [run("move", STRAY), run("merge", 3, 4), run("name", 3, "Ann")] == [{"hand": 4}, {"hand": 3}, {"hand": 3}]
     run("note", "faded", "--hand", 3)
     assert wf.Collection(folder).hands().notes == {3: "faded"} and wf.Collection(folder).pages()[STRAY] == "Ann"
-    assert run("undo") == {"undone": "the note on hand 3"}
+    assert (run("undo", 4), run("redo")) == ({"undone": "the note on hand 3"}, {"redone": "the note on hand 3"})
+    assert "--replace" in cli("collection", "name", 1, "Ann", "--collection", folder).err
+    assert run("name", 1, "Ann", "--replace") == {"hand": 3}
+    assert "is now no. 5" in cli("collection", "undo", 4, "--collection", folder).err
+    assert [edit["description"] for edit in run("history")] == [
+        f"moving {STRAY} to hand 4",
+        "merging hand 4 into hand 3",
+        "naming hand 3 'Ann'",
+        "the note on hand 3",
+        "naming hand 1 'Ann', which merged it into hand 3",
+    ]
+    run("undo")
+    assert cli("collection", "history", "--collection", folder).out.endswith("into hand 3 (undone)\n")
 
 
 def test_a_read_only_collection_is_clustered_but_not_edited(folder, monkeypatch):

@@ -157,3 +157,10 @@ def test_lack_of_memory_is_named(step, pages, tmp_path, monkeypatch):
     monkeypatch.setattr(f"writer_features.{step}", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(wf.WriterFeaturesError, match="not enough memory"):
         wf.binarize(pages / "test/generated-010/page-1.png", tmp_path)
+
+
+def test_a_heic_file_is_read_at_its_primary_image(tmp_path):
+    images = pillow_heif.from_pillow(Image.new("RGB", (64, 64), "white"))
+    images.add_from_pillow(Image.new("RGB", (96, 64), "black"))
+    images.save(tmp_path / "page.heic", primary_index=1)
+    assert read_pixels(tmp_path / "page.heic").shape == (64, 96)

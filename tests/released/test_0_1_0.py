@@ -105,10 +105,9 @@ def test_a_read_only_collection_is_searched_without_writing(released, monkeypatc
         "tune scans --model model.npz --out model.npz --set fusion.steps=2",
     ],
 )
-def test_a_command_replaces_its_earlier_output(command, released, cli, monkeypatch):
+def test_its_outputs_have_no_record_and_count_as_the_users(command, released, cli, monkeypatch):
     monkeypatch.chdir(released)
-    for _ in range(2):
-        assert not cli(*command.split(), "--jobs=1").failed
+    assert "is not on record" in cli(*command.split(), "--jobs=1").err
 
 
 def test_its_distances_score_as_they_did(released):

@@ -59,3 +59,22 @@ def test_its_training_run_goes_on(released):
     first_loss = float((released / "train/curves.csv").read_text().splitlines()[1].split(",")[1])
     first, second = wf.train("writer", released / "scans", released / "train", overrides=longer, jobs=1).curves
     assert first["loss"] == pytest.approx(first_loss, rel=1e-5) and second["loss"] < first["loss"]
+
+
+def test_its_edits_can_be_redone_and_its_placements_are_kept(released):
+    collection, states = wf.Collection(released / "collection"), json.loads((released / "edits.json").read_text())
+    assert {"w4/1.png", "w2/1.png"}.isdisjoint(wf.cluster(released / "collection").confidence)
+    for _ in collection.history():
+        collection.undo(jobs=1)
+    assert len(wf.cluster(released / "collection").confidence) == sum(map(len, states["none"]["hands"]))
+    for after in list(states.values())[1:]:
+        collection.redo(jobs=1)
+        assert state(collection) == after
+
+
+def test_curves_that_the_user_has_changed_stop_its_training_run(released):
+    pytest.importorskip("torch")
+    with (released / "train/curves.csv").open("a") as curves:
+        curves.write("Looks good\n")
+    with pytest.raises(wf.WriterFeaturesError, match=r"curves\.csv is not on record"):
+        wf.train("writer", released / "scans", released / "train", overrides=MAKER["TRAINING"], jobs=1)

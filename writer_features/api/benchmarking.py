@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from writer_features.api import outputs
 from writer_features.api.options import (
     Data,
     GivenModel,
@@ -18,14 +17,15 @@ from writer_features.api.options import (
     start,
     start_with_model,
 )
-from writer_features.atomic import write_text
 from writer_features.datasets import load_dataset
+from writer_features.datasets.contest import DISTANCES, LABELS, NAMES
 from writer_features.datasets.dataset import Dataset, summarize
 from writer_features.datasets.folder import Labels
-from writer_features.datasets.generated import page_file, write_dataset
+from writer_features.datasets.generated import page_file, save_page
 from writer_features.errors import SettingsError
 from writer_features.evaluation.benchmark import Benchmark, run_benchmark
 from writer_features.evaluation.evaluate import Evaluation, evaluate_files
+from writer_features.outputs import OutputFolder
 from writer_features.pages.sample import Sample
 from writer_features.recipes import VectorFiles
 from writer_features.text import counted
@@ -96,18 +96,17 @@ def benchmark(
     training = other.fitting_pages if other else dataset.train
     inputs = [*dataset.files, *(other.files if other else []), model]
     inputs += check_vectors(settings, [*dataset.pages, *([] if fitted else training)])
-    if out is not None:
-        outputs.claim(outputs.benchmark_files(Path(out), distances=distances), inputs)
-        if not distances and (earlier := Path(out, "distances.csv")).exists():
-            log.warning("%s is from an earlier run: this one is without --distances.", earlier)
+    folder = None if out is None else OutputFolder(out, "benchmark").claim(_result_files(distances), inputs)
+    if out is not None and not distances and (earlier := Path(out, DISTANCES)).exists():
+        log.warning("%s is from an earlier run: this one is without --distances.", earlier)
     run.imports += ["scipy.optimize", "scipy.sparse.csgraph", *["writer_features.report.results"] * (out is not None)]
     result = run_benchmark(dataset, settings, run, train=training, model=fitted, strict=strict)
 
     flags = {"--train": train, "--model": model, "--protocol": dataset.protocol, "--labels": labels}
     origin = describe_model(fitted, model) if fitted else _fitted_here(result, training, other)
     result = replace(result, command=_command(dataset, flags, strict, out), model_origin=origin)
-    if out is not None:
-        write_results(result, Path(out), distances=distances)
+    if folder:
+        write_results(result, folder, distances=distances)
     return result
 
 
@@ -124,20 +123,20 @@ def demo(out: str | Path = "out/demo", **options: Unpack[Options]) -> Benchmark:
     Benchmark
     """
     start(options)
-    pages = Path(out, "pages")
-    files = [
-        page_file(pages / split, w, n)
-        for split, numbers in DEMO_WRITERS.items()
-        for w in numbers
-        for n in range(DEMO_PAGES)
-    ]
-    outputs.claim(
-        {**dict.fromkeys(files, outputs.is_generated_page), **outputs.benchmark_files(Path(out), distances=False)}
-    )
-    for split, writers in DEMO_WRITERS.items():
-        write_dataset(pages / split, writers, pages=DEMO_PAGES, lines=2)
+    pages = {
+        page_file(Path("pages", split), writer, page).as_posix(): (writer, page)
+        for split, writers in DEMO_WRITERS.items()
+        for writer in writers
+        for page in range(DEMO_PAGES)
+    }
+    folder = OutputFolder(out, "benchmark").claim([*pages, *_result_files(distances=False)])
+    for name, numbers in pages.items():
+        with folder.replacing(name, durable=False) as scratch:
+            save_page(scratch, *numbers, lines=2)
     notes = ["The pages are generated, not written by people: these scores say nothing about real handwriting."]
-    return benchmark(replace(load_dataset(pages), title="Generated handwriting", notes=notes), out=out, **options)
+    return benchmark(
+        replace(load_dataset(Path(out, "pages")), title="Generated handwriting", notes=notes), out=out, **options
+    )
 
 
 def evaluate(
@@ -161,14 +160,18 @@ def evaluate(
     -------
     Evaluation
     """
-    table = None if out is None else Path(out, "tables.tex")
-    outputs.claim_file(table, outputs.is_evaluation_table, [distances, labels, against])
+    folder = None if out is None else OutputFolder(out, "evaluate").claim(["tables.tex"], [distances, labels, against])
     evaluation = evaluate_files(Path(distances), Path(labels), None if against is None else Path(against))
     for note in evaluation.notes:
         log.info("%s", note)
-    if table:
-        write_text(table, evaluation_latex(evaluation))
+    if folder:
+        folder.write_text("tables.tex", evaluation_latex(evaluation))
     return evaluation
+
+
+def _result_files(distances: bool) -> list[str]:
+    always = "tables.csv", "tables.tex", "queries.csv", "settings.yaml", "report.html", "results.json"
+    return [*always, *(DISTANCES, LABELS, NAMES) * distances]
 
 
 def _command(dataset: Dataset, flags: Mapping[str, object], strict: bool, out: str | Path | None) -> str:

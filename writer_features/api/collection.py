@@ -7,6 +7,8 @@ from typing import Unpack
 
 from writer_features.collection import edits
 from writer_features.collection.database import Database
+from writer_features.collection.editor import Terms
+from writer_features.collection.log import Edit, history
 from writer_features.collection.overview import Hands, read_overview
 from writer_features.collection.summary import Summary, summarize_collection
 from writer_features.errors import CollectionError
@@ -14,8 +16,9 @@ from writer_features.pages.sample import Box
 lazy from writer_features.api.opening import Opened, open_collection, refit
 lazy from writer_features.api.options import GivenModel, Options, Rectangle
 lazy from writer_features.api.searching import cluster
-lazy from writer_features.collection.boxes import move_box, undo
+lazy from writer_features.collection.passages import move_passage
 lazy from writer_features.collection.store import Store
+lazy from writer_features.collection.undoing import step
 
 
 class Collection:
@@ -43,9 +46,12 @@ class Collection:
         with self._database.reading() as held:
             return {sample.name: sample.writer for sample in held.pages()}
 
-    def remove(self, names: Sequence[str]) -> None:
-        """Remove these pages, and the collection's copies of their files."""
-        self.store.remove(names)
+    def remove(self, names: Sequence[str], *, replace: bool = False) -> None:
+        """Remove these pages, and the collection's copies of their files. That cannot be undone.
+
+        It takes `replace` to remove the last samples of a hand that you have named, or that has a note.
+        """
+        self.store.remove(names, may_lose=replace)
 
     def relabel(self, writers: Mapping[str, str | None]) -> None:
         """Set the writer of pages, by their names. None is no writer. `index` never changes these labels."""
@@ -57,19 +63,24 @@ class Collection:
             overview = read_overview(held)
         return overview.hands() if overview.is_clustered else cluster(self.store.folder, **options)
 
-    def name(self, hand: int, name: str | None) -> int:
-        """Give all samples of a hand this writer, or none. A hand that has the name already takes them in.
+    def name(self, hand: int, name: str | None, *, replace: bool = False) -> int:
+        """Give all samples of a hand this writer, or none.
+
+        If another hand has the name, it takes `replace` to merge this one into it.
 
         Returns
         -------
         int
             The hand that they are now in.
         """
-        return edits.name_hand(self._database, hand, name)
+        return edits.name_hand(self._database, hand, name, Terms(replace))
 
-    def merge(self, hands: Sequence[int]) -> int:
-        """Make these hands one. It has the first's identifier, which is returned, and the first name among them."""
-        return edits.merge_hands(self._database, hands)
+    def merge(self, hands: Sequence[int], *, replace: bool = False) -> int:
+        """Make these hands one, with all their notes. It has the first's identifier, which is returned.
+
+        It has the first name among them. If there is another, it takes `replace` to lose that.
+        """
+        return edits.merge_hands(self._database, hands, Terms(replace))
 
     def move(
         self,
@@ -77,6 +88,7 @@ class Collection:
         to: int | None = None,
         *,
         region: Rectangle | None = None,
+        replace: bool = False,
         **options: Unpack[Options],
     ) -> int:
         """Move samples out of their hands.
@@ -88,7 +100,10 @@ class Collection:
         to : int, optional
             The hand that they join. The default is a new one.
         region : (x, y, width, height), optional
-            Move only this part of one page, which becomes a sample of its own.
+            Move only this part of one page, which becomes a sample of its own. A region over an earlier passage,
+            or with that passage's name, corrects its outline, and without `to` leaves it in its hand.
+        replace : bool
+            Leave to move a hand's last samples, and so to lose its name or its note.
 
         Returns
         -------
@@ -99,19 +114,29 @@ class Collection:
         self._database.check_writable()
         self.hands(**options)
         if region is None:
-            return edits.move_samples(self._database, names, to)
+            return edits.move_samples(self._database, names, to, Terms(replace))
         if len(names) != 1:
             raise CollectionError("A region is moved out of one page at a time.")
-        return move_box(self.store, names[0], Box(*region), to, *self._open(options)[1:])
+        return move_passage(*self._open(options), name=names[0], box=Box(*region), to=to, terms=Terms(replace))
 
     def note(self, text: str | None, *, page: str | None = None, hand: int | None = None) -> None:
         """Set the note on a sample or on a hand. An empty text removes it."""
-        edits.write_note(self._database, text, page=page, hand=hand)
+        edits.write_note(self._database, text, page, hand, Terms())
 
-    def undo(self, **options: Unpack[Options]) -> str:
-        """Take back the last of `name`, `merge`, `move`, `note` and `relabel`, and say which that was."""
+    def history(self) -> list[Edit]:
+        """Every `name`, `merge`, `move`, `note` and `relabel`, the oldest first."""
+        with self._database.reading() as held:
+            return history(held)
+
+    def undo(self, edit: int | None = None, **options: Unpack[Options]) -> str:
+        """Take back the last edit, and say which that was. With `edit`, only if it has that identifier."""
         self._database.check_writable()
-        return undo(*self._open(options))
+        return step(*self._open(options), verb="undo", expected=edit).description
+
+    def redo(self, edit: int | None = None, **options: Unpack[Options]) -> str:
+        """Make the edit again that was undone last, and say which that was. `edit` is as in `undo`."""
+        self._database.check_writable()
+        return step(*self._open(options), verb="redo", expected=edit).description
 
     def refit(self, model: GivenModel | None = None, **options: Unpack[Options]) -> Summary:
         """Encode every page anew.

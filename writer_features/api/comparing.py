@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from writer_features.api import outputs
 from writer_features.api.options import (
     GivenModel,
     Images,
@@ -17,6 +16,7 @@ from writer_features.api.options import (
 from writer_features.comparison.compare import Comparison, compare_samples, single_page
 from writer_features.datasets import load_images
 from writer_features.model.storage import BUILT_IN
+from writer_features.outputs import claim_file
 from writer_features.pages.sample import Box
 lazy from writer_features.report.comparison import write_comparison
 
@@ -52,10 +52,7 @@ def compare(
     fitted, run = start_with_model(model or BUILT_IN, options)
     first, others = (open_data(load_images(images), run).pages for images in (questioned, known))
     samples = [replace(single_page(first, questioned), region=region and Box(*region)), *others]
-    if out is not None:
-        outputs.claim(
-            {Path(out): outputs.is_comparison}, [model, *(file for sample in samples for file in sample.page.files)]
-        )
+    claim_file(out, "comparison", [model, *(file for sample in samples for file in sample.page.files)])
     comparison = compare_samples(samples[0], samples[1:], fitted, run)
     if out is not None:
         used = describe_model(fitted, model or BUILT_IN)

@@ -6,10 +6,9 @@ from typing import Unpack
 
 import numpy as np
 
-from writer_features.api import outputs
 from writer_features.api.options import Data, GivenModel, Options, check_vectors, open_data, start_with_model
-from writer_features.atomic import replacing
 from writer_features.extraction.amount import warn_of_little_writing
+from writer_features.outputs import claim_file, sealing
 from writer_features.recipes import VectorFiles
 
 
@@ -71,14 +70,12 @@ def encode(
     """
     fitted, run = start_with_model(model, options, vectors)
     dataset = open_data(data, run, labels="none")
-    outputs.claim_file(
-        out, outputs.is_encoding, [*dataset.files, model, *check_vectors(fitted.settings, dataset.every_page)]
-    )
+    claim_file(out, "vectors", [*dataset.files, model, *check_vectors(fitted.settings, dataset.every_page)])
     usable, gallery = fitted.encode(dataset.every_page, run)
     warn_of_little_writing(usable, run)
     names, traits = [sample.name for sample in usable.samples], gallery.traits._asdict()
     encoding = Encoding(names, gallery.fused(), dict(gallery.vectors), skipped=run.skipped, **traits)
     if out is not None:
-        with replacing(Path(out)) as scratch, scratch.open("wb") as file:
+        with sealing(Path(out), "vectors", is_zip=True) as scratch, scratch.open("wb") as file:
             np.savez(file, names=names, vectors=encoding.vectors, **traits, **encoding.sources)  # type: ignore[arg-type]
     return encoding

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from writer_features.api import outputs
 from writer_features.api.options import (
     Data,
     GivenModel,
@@ -15,11 +14,11 @@ from writer_features.api.options import (
     start_with_model,
     training_samples,
 )
-from writer_features.atomic import write_text
 from writer_features.datasets.folder import Labels
 from writer_features.errors import SettingsError
 from writer_features.model.fit import fit_model, tune_model
 from writer_features.model.model import Model
+from writer_features.outputs import OutputFolder, claim_file
 from writer_features.recipes import VectorFiles
 lazy from writer_features.report.tables import weight_grid_csv
 
@@ -51,7 +50,7 @@ def fit(
     """
     settings, run = start(options, vectors)
     dataset = open_data(data, run, labels=labels, guess=False)
-    outputs.claim_file(out, outputs.is_model, [*dataset.files, *check_vectors(settings, dataset.fitting_pages)])
+    claim_file(out, "model", [*dataset.files, *check_vectors(settings, dataset.fitting_pages)])
     model = replace(fit_model(training_samples(dataset, run), settings, run), population=dataset.title)
     if out is not None:
         model.save(out)
@@ -94,11 +93,12 @@ def tune(
     inputs = [*dataset.files, *check_vectors(fitted.settings, dataset.fitting_pages)]
     if out is not None and grid is not None and Path(out).resolve() == Path(grid).resolve():
         raise SettingsError("The model and the grid need a file each.")
-    outputs.claim_file(out, outputs.is_model, inputs)
-    outputs.claim_file(grid, outputs.is_weight_grid, inputs)
+    claim_file(out, "model", inputs)
+    # A CSV file has no room for a checksum, so its folder has it.
+    folder = None if grid is None else OutputFolder(Path(grid).parent, "tune").claim([Path(grid).name], inputs)
     tuned = tune_model(training_samples(dataset, run), fitted, run)
     if out is not None:
         tuned.save(out)
-    if grid is not None:
-        write_text(Path(grid), weight_grid_csv(tuned))
+    if grid is not None and folder:
+        folder.write_text(Path(grid).name, weight_grid_csv(tuned))
     return tuned

@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from writer_features.api import outputs
 from writer_features.api.options import Data, GivenModel, Options, check_strictness, open_data, start_with_model
+from writer_features.datasets.dataset import Dataset
+from writer_features.digests import digest
 from writer_features.errors import SettingsError
 from writer_features.model.storage import BUILT_IN
+from writer_features.outputs import OutputFolder
 from writer_features.recipes import load_settings
 from writer_features.report.pictures import files_for
+from writer_features.text import is_address
 from writer_features.volume.attribution import Volume, attribute_volume
 lazy from writer_features.report.volume import write_volume
 
@@ -54,10 +57,15 @@ def hands(
     dataset = open_data(data, run, labels="none")
     samples = dataset.in_reading_order
     if out is not None:
-        xml_files = files_for(samples, Path(out, "page-xml"), ".xml")
-        claimed = {**outputs.volume_files(Path(out)), **dict.fromkeys(xml_files.values(), outputs.is_page_xml)}
-        outputs.claim(claimed, dataset.files)
+        xml_files = files_for(samples, "page-xml/", ".xml")
+        folder = OutputFolder(out, "hands", _key_of(data))
+        folder.claim(["hands.csv", "hands.html", *xml_files.values()], dataset.files)
     volume = attribute_volume(dataset.title, samples, fitted, run, centre=model is None, strictness=strictness)
     if out is not None:
-        write_volume(Path(out), volume, xml_files, dataset.addresses, run)
+        write_volume(folder, volume, xml_files, dataset.addresses, run)
     return volume
+
+
+def _key_of(data: Data) -> str | None:
+    """A `Dataset` may be any part of what it was read from, so a page that it lacks has not left."""
+    return None if isinstance(data, Dataset) else digest(data if is_address(data) else str(Path(data).resolve()))

@@ -12,7 +12,6 @@ from typing import Any, TypedDict
 
 from joblib import cpu_count
 
-from writer_features.api.outputs import check_folder
 from writer_features.datasets import load_dataset
 from writer_features.datasets.dataset import Dataset, summarize
 from writer_features.datasets.folder import Labels
@@ -20,11 +19,12 @@ from writer_features.digests import file_digest
 from writer_features.errors import PageError, SettingsError
 from writer_features.execution.cache import Cache
 from writer_features.execution.run import Run
-from writer_features.extraction.sources import code_files, weights_files
+from writer_features.extraction.sources import code_files, outside_code, weights_files
 from writer_features.locations import default_cache
 from writer_features.migrations import model_1
 from writer_features.model.adjustment import adjust, check_revisions
 from writer_features.model.model import Model
+from writer_features.outputs import check_folder
 from writer_features.pages.sample import Sample
 from writer_features.recipes import Pipeline, VectorFiles, load_settings
 from writer_features.settings import Settings
@@ -111,6 +111,7 @@ def open_run(settings: Settings, options: Options) -> Run:
         options.get("fail_fast", False),
         scheduler,
         files,
+        outside_code(settings),
         shares_networks=on_gpu and not scheduler,
     )
 

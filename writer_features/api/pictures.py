@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from writer_features.api import outputs
 from writer_features.api.options import Data, Options, open_data, start
+from writer_features.outputs import OutputFolder
 from writer_features.pages.sample import Sample
 from writer_features.report.pictures import Draw, Pictures, binarized, files_for, write_pictures
 lazy from writer_features.report.inspection import inspection_sheet
@@ -28,7 +28,7 @@ def binarize(data: Data, out: str | Path, *, method: str | None = None, **option
     """
     if method:
         options["overrides"] = {**(options.get("overrides") or {}), "prepare.binarizer": method}
-    return _draw(data, Path(out), binarized, outputs.is_binarized, options)
+    return _draw(data, OutputFolder(out, "binarize"), binarized, options)
 
 
 def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures:
@@ -44,25 +44,22 @@ def inspect(data: Data, out: str | Path, **options: Unpack[Options]) -> Pictures
     -------
     Pictures
     """
-    return _draw(data, Path(out), inspection_sheet, outputs.is_inspection_sheet, options)
+    return _draw(data, OutputFolder(out, "inspect"), inspection_sheet, options)
 
 
-def _draw(data: Data, out: Path, draw: Draw, is_own: outputs.Recognizer, options: Options) -> Pictures:
+def _draw(data: Data, out: OutputFolder, draw: Draw, options: Options) -> Pictures:
     settings, run = start(options)
-    samples = _without_earlier_pictures(open_data(data, run, labels="none").every_page, out, is_own)
-    files = files_for(samples, out)
-    outputs.claim(dict.fromkeys(files.values(), is_own), (sample.image for sample in samples))
-    return write_pictures(files, draw, settings, run)
+    samples = _without_earlier_pictures(open_data(data, run, labels="none").every_page, out)
+    files = files_for(samples)
+    out.claim(files.values(), (sample.image for sample in samples))
+    return write_pictures(out, files, draw, settings, run)
 
 
-def _without_earlier_pictures(samples: Sequence[Sample], out: Path, is_own: outputs.Recognizer) -> list[Sample]:
+def _without_earlier_pictures(samples: Sequence[Sample], out: OutputFolder) -> list[Sample]:
     """Where `out` lies among the pages, a second run finds the first one's pictures there."""
-    folder, images = out.resolve(), {page: page.image for page in samples if isinstance(page.image, Path)}
-    earlier = {
-        page
-        for page, image in images.items()
-        if image.is_file() and is_own(image) and image.resolve().is_relative_to(folder)
-    }
-    others = [sample for sample in samples if sample not in earlier]
-    targets = {file.resolve() for file in files_for(others, out).values()}
-    return [sample for sample in samples if sample not in earlier or images[sample].resolve() not in targets]
+    folder, earlier = out.path.resolve(), dict[Sample, str]()
+    for sample in samples:
+        if isinstance(sample.image, Path) and (image := sample.image.resolve()).is_relative_to(folder):
+            earlier |= {sample: name} if out.holds(name := image.relative_to(folder).as_posix()) else {}
+    targets = set(files_for([sample for sample in samples if sample not in earlier]).values())
+    return [sample for sample in samples if earlier.get(sample) not in targets]

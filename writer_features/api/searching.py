@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
-from writer_features.api import outputs
 from writer_features.api.opening import open_collection, open_or_create
 from writer_features.api.options import (
     Data,
@@ -27,6 +26,7 @@ from writer_features.datasets import load_dataset, load_images
 from writer_features.datasets.dataset import Dataset, summarize
 from writer_features.datasets.folder import Labels
 from writer_features.errors import SettingsError
+from writer_features.outputs import OutputFolder, check_folder
 from writer_features.pages.sample import Box
 lazy from writer_features.report.hands import write_hands
 
@@ -73,7 +73,7 @@ def index(
     -------
     Indexed
     """
-    folder = outputs.check_folder(collection)
+    folder = check_folder(collection)
     indexing.check_room(folder)
     if not isinstance(dataset := data, Dataset):
         dataset = load_dataset(dataset, protocol="all", labels=labels, guess=False, cache=cache_folder(options))
@@ -143,10 +143,9 @@ def cluster(
         A list with the names of the pages of each hand, and how sure that is.
     """
     check_strictness(strictness)
-    if out is not None:
-        outputs.claim(outputs.cluster_files(Path(out)))
+    folder = None if out is None else OutputFolder(out, "cluster").claim(["clusters.csv", "clusters.html"])
     store, model, _, run = open_collection(Store(collection), options)
     hands = group_hands(store, model, strictness=strictness, use_labels=use_labels)
-    if out is not None:
-        write_hands(Path(out), store, hands, run)
+    if folder:
+        write_hands(folder, store, hands, run)
     return hands

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
-from writer_features.api import outputs
 from writer_features.api.options import Data, Options, open_data, start, training_samples
-from writer_features.atomic import replacing
 from writer_features.datasets.dataset import Dataset
 from writer_features.datasets.folder import Labels
 from writer_features.errors import SettingsError
 from writer_features.extraction.sources import weights_files
+from writer_features.migrations.weights_1 import unrecorded_files
+from writer_features.outputs import OutputFolder
 lazy from writer_features.report.plots import training_curves
-lazy from writer_features.training.loop import Trained
+lazy from writer_features.training.checkpoint import FILES, PLOT
+lazy from writer_features.training.loop import Trained, is_first_process
 lazy from writer_features.training.texture import train_texture
 lazy from writer_features.training.unet import train_unet
 lazy from writer_features.training.writer import train_writer
@@ -45,8 +46,9 @@ def train(
     """
     given = [data] if isinstance(data, str | Path | Dataset) else data
     paths = [part.path if isinstance(part, Dataset) else Path(part) for part in given]
-    folder, (settings, run) = Path(out), start(options)
-    outputs.claim(outputs.training_files(folder), [*paths, *weights_files(settings).values()])
+    folder, (settings, run) = OutputFolder(out, "train"), start(options)
+    folder.adopt(unrecorded_files(folder.path))
+    folder.claim(FILES, [*paths, *weights_files(settings).values()])
     if kind == "unet":
         trained = train_unet(paths, folder, settings)
     elif kind == "writer":
@@ -56,6 +58,7 @@ def train(
         trained = train_texture(paths[0], folder, settings)
     else:
         raise SettingsError("`train` takes unet or writer with any number of folders, or texture with one.")
-    with replacing(folder / "curves.png") as scratch:
-        scratch.write_bytes(training_curves(trained.curves))
+    if is_first_process():
+        with folder.replacing(PLOT) as scratch:
+            scratch.write_bytes(training_curves(trained.curves))
     return trained

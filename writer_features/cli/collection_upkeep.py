@@ -1,6 +1,7 @@
 """The `collection` commands: upkeep, and the user's own word on the hands."""
 
 from dataclasses import asdict
+from datetime import datetime
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -16,6 +17,12 @@ app.add_typer(upkeep, name="collection")
 
 Names = Annotated[
     list[str], Argument(metavar="PAGE", help="Names, as `search` and `collection info --pages` print them.")
+]
+Replace = Annotated[
+    bool, Option("--replace", help="Go on even if that merges two hands by a name, or loses a name or a note.")
+]
+Expected = Annotated[
+    int | None, Argument(metavar="[EDIT]", help="Its number, as `collection history` gives it: act on no other.")
 ]
 
 
@@ -33,9 +40,9 @@ def info(
 
 
 @upkeep.command()
-def remove(names: Names, collection: Folder, json: Json = False) -> None:
+def remove(names: Names, collection: Folder, replace: Replace = False, json: Json = False) -> None:
     """Remove pages, and the collection's copies of their files."""
-    api.Collection(collection).remove(names)
+    api.Collection(collection).remove(names, replace=replace)
     _show_summary(api.Collection(collection).info(), json)
 
 
@@ -63,20 +70,22 @@ def name(
     hand: Annotated[int, Argument(metavar="HAND", help="Its number, as `cluster` gives it.")],
     writer: Annotated[str, Argument(metavar="NAME", help="'' for none.")],
     collection: Folder,
+    replace: Replace = False,
     json: Json = False,
 ) -> None:
     """Name a hand. Searches then answer with that name."""
-    _show_hand(api.Collection(collection).name(hand, writer), json)
+    _show_hand(api.Collection(collection).name(hand, writer, replace=replace), json)
 
 
 @upkeep.command()
 def merge(
     hands: Annotated[list[int], Argument(metavar="HAND", help="Their numbers. The first stays.")],
     collection: Folder,
+    replace: Replace = False,
     json: Json = False,
 ) -> None:
     """Make two or more hands one."""
-    _show_hand(api.Collection(collection).merge(hands), json)
+    _show_hand(api.Collection(collection).merge(hands, replace=replace), json)
 
 
 @upkeep.command()
@@ -86,11 +95,12 @@ def move(
     collection: Folder,
     to: Annotated[int | None, Option(metavar="HAND", help="The hand that they join. Default: a new one.")] = None,
     region: Region = None,
+    replace: Replace = False,
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Move pages, or a region of one, out of their hand."""
-    _show_hand(api.Collection(collection).move(names, to, region=rectangle(region), **options), json)
+    """Move pages, or a region of one, out of their hand. A region over an earlier one corrects its outline."""
+    _show_hand(api.Collection(collection).move(names, to, region=rectangle(region), replace=replace, **options), json)
 
 
 @upkeep.command()
@@ -110,10 +120,31 @@ def note(
 
 @upkeep.command()
 @with_shared_options
-def undo(collection: Folder, json: Json = False, **options: Any) -> None:
+def undo(collection: Folder, edit: Expected = None, json: Json = False, **options: Any) -> None:
     """Take back the last name, merge, move, note or relabel."""
-    undone = api.Collection(collection).undo(**options)
-    _show_result({"undone": undone}, f"Undone: {undone}.", json)
+    undone = api.Collection(collection).undo(edit, **options)
+    _show_result({"undone": undone}, f"Undone: {undone}. `collection redo` makes it again.", json)
+
+
+@upkeep.command()
+@with_shared_options
+def redo(collection: Folder, edit: Expected = None, json: Json = False, **options: Any) -> None:
+    """Make the edit again that was undone last."""
+    redone = api.Collection(collection).redo(edit, **options)
+    _show_result({"redone": redone}, f"Redone: {redone}.", json)
+
+
+@upkeep.command()
+def history(collection: Folder, json: Json = False) -> None:
+    """List the edits, the oldest first."""
+    edits = api.Collection(collection).history()
+    if json:
+        show_json(list(map(asdict, edits)))
+        return
+    for edit in edits:
+        time = f"{datetime.fromisoformat(edit.time).astimezone():%Y-%m-%d %H:%M}" if edit.time else ""
+        show(f"{edit.id:>4}  {time:16}  {edit.description}" + " (undone)" * (edit.state != "done"))
+    show(*["There are no edits yet."] * (not edits))
 
 
 def _show_hand(hand: int, json: bool) -> None:

@@ -24,6 +24,7 @@ lazy from writer_features.report.tables import (
     caption,
     citations,
     evaluation_table,
+    lost_queries_lines,
     plain_table,
     terminal_table,
     verification_line,
@@ -177,7 +178,7 @@ def _show_benchmark(result: Benchmark, out: Path, json: bool) -> None:
     show("", result.title + " (partial)" * result.partial)
     for table in result.tables:
         cited = [f"In brackets: {'; '.join(names)}"] if (names := citations(table)) else []
-        show("", caption(table), terminal_table(table), *cited, verification_line(table))
+        show("", caption(table), terminal_table(table), *lost_queries_lines(table), *cited, verification_line(table))
     starred = any(row.method.endswith("*") for row in result.tables[-1].rows)
     weights = dict.fromkeys(f"* Weights: {weights_line(model.weights)}" for model in result.models if starred)
     show("", *weights, *skipped_lines(result.skipped), f"Report: {out / 'report.html'}")

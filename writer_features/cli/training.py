@@ -1,6 +1,5 @@
 """The `train` commands."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ from typer import Argument, Typer
 import writer_features as api
 from writer_features.cli.options import Json, Labels, OutFolder, with_shared_options
 from writer_features.cli.output import show, show_json
-lazy from writer_features.training.loop import Trained
+lazy from writer_features.training.loop import Trained, is_first_process
 
 app = Typer()
 train = Typer(no_args_is_help=True, help="Train a network. Run again, it goes on from its last epoch.")
@@ -59,7 +58,7 @@ def texture(
 
 
 def _show(trained: Trained, metric: str, json: bool) -> None:
-    if os.environ.get("RANK", "0") != "0":  # Under torchrun, one process speaks for all.
+    if not is_first_process():
         return
     if json:
         show_json(asdict(trained))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from writer_features.collection.naming import match_by_votes
 from writer_features.collection.overview import Hands, Member, NearHands, Overview, read_overview
 from writer_features.collection.records import Snapshot
 from writer_features.collection.store import Store
@@ -38,11 +39,14 @@ def group_hands(store: Store, model: Model, *, strictness: float = 0, use_labels
     }
     pairs = [(min(numbers[a], numbers[b]), max(numbers[a], numbers[b]), ratio) for a, b, ratio in near]
     rivals = [numbers[rival] if ratio > strictness else None for rival, ratio in zip(*placement[1:], strict=True)]
+    disagreements = _disagreements(list(placed.values()), rivals, pairs, strictness) if use_labels else []
+    if use_labels:  # The user's word is not in doubt.
+        placed |= {id_: member._replace(confidence=None) for id_, member in placed.items() if member.placed}
     after = replace(
         before,
         members={id_: placed.get(id_, member._replace(hand=None)) for id_, member in before.members.items()},
         near=[NearHands((first, second), round(1 / (1 + 10**-ratio), 3)) for first, second, ratio in pairs],
-        disagreements=_disagreements(list(placed.values()), rivals, pairs, strictness) if use_labels else [],
+        disagreements=disagreements,
     )
     if use_labels and store.database.can_be_written:
         with store.database.transaction(writes=True) as database:
@@ -68,11 +72,7 @@ def _identify(found: np.ndarray, members: Sequence[Member], first_free: int) -> 
         firsts.setdefault(hand, member.name)
         if earlier := member.pinned or member.hand:
             votes[hand, earlier] += len(members) if member.pinned else 1
-    numbers, taken = dict[int, int](), set[int]()
-    for hand, earlier in sorted(votes, key=lambda pair: (-votes[pair], pair[1])):
-        if hand not in numbers and earlier not in taken:
-            numbers[hand] = earlier
-            taken.add(earlier)
+    numbers = match_by_votes(votes)
     new = sorted(firsts.keys() - numbers.keys(), key=lambda hand: (-sizes[hand], firsts[hand]))
     numbers |= {hand: number for number, hand in enumerate(new, first_free)}
     return [numbers[hand] for hand in range(len(sizes))]

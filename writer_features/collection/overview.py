@@ -20,10 +20,11 @@ class Member(NamedTuple):
     parent: int | None  # The page, if this is not its main hand.
     region: str | None  # As it is stored.
     hand: int | None
-    confidence: float | None  # None where a user has placed it since the last clustering.
+    confidence: float | None  # None where a user has placed it.
     pinned: int | None
     note: str | None
     skipped: str | None
+    placed: bool | None
 
     @property
     def box(self) -> Box | None:
@@ -57,7 +58,7 @@ class Hands(list[list[str]]):
         Of the hands that have one, by identifier.
     confidence : dict of float
         For each sample, from 0 to 1: how sure its place is, against the best other hand and a hand of its own.
-        One that you have moved since the last clustering has none.
+        One that you have placed has none.
     page_notes : dict of str
         By the sample's name.
     near : list of NearHands

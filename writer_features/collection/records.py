@@ -35,13 +35,6 @@ class Record(NamedTuple):
         return self.is_edited or isinstance(self.sample.region, Box)
 
 
-class Edit(NamedTuple):
-    id: int
-    description: str
-    made: int | None  # The region that it added.
-    is_clustered_since: bool
-
-
 @dataclass(frozen=True)
 class Snapshot:
     database: sqlite3.Connection
@@ -127,9 +120,21 @@ class Snapshot:
         """The samples keep their hands until the next one, which takes its identifiers from them."""
         self.database.execute("UPDATE revision SET clustering = NULL")
 
-    def last_edit(self) -> Edit | None:
-        last = self.row("SELECT id, description, made, is_clustered_since FROM edits ORDER BY id DESC")
-        return Edit(*last) if last else None
+    def is_clustered(self) -> bool:
+        return self.row("SELECT clustering NOT NULL FROM revision")[0]
+
+    def hand_of(self, id_: int) -> int | None:
+        return self.row("SELECT hand FROM pages WHERE id = ?", id_)[0]
+
+    def members(self, hand: int) -> list[int]:
+        """With those that are pinned to it, and skipped for now."""
+        return [id_ for (id_,) in self.database.execute("SELECT id FROM pages WHERE ? IN (hand, pinned)", [hand])]
+
+    def name_of(self, hand: int) -> str | None:
+        return self.row("SELECT max(writer) FROM pages WHERE ? IN (hand, pinned)", hand)[0]
+
+    def record(self, id_: int) -> Record:
+        return self.records([id_])[id_]
 
     def groups_of(self, identity: str) -> set[str]:
         query = 'SELECT "group" FROM pages WHERE identity = ? AND "group" IS NOT NULL'

@@ -1,6 +1,7 @@
 """The samples of a page besides its main hand: those that were found, and the boxes that a user drew."""
 
 import json
+from collections.abc import Callable
 
 from writer_features.pages.sample import Box, Outline, Region, bounding_box
 
@@ -21,10 +22,15 @@ def read_region(text: str | None) -> Box | Outline | None:
     return Outline.of(**fields) if "polygons" in fields else Box(**fields)
 
 
-def are_one_place(first: Region | None, second: Region | None) -> bool:
-    """Whether the boxes around two regions share most of the larger."""
+def are_one_place(first: Region | None, second: Region | None, of: Callable[..., int] = max) -> bool:
+    """Whether the boxes around two regions share most of the larger, or with `of=min` of the smaller."""
+    return overlap(first, second) > of(overlap(first, first), overlap(second, second)) / 2
+
+
+def overlap(first: Region | None, second: Region | None) -> int:
+    """The area that the boxes around two regions share."""
     ours, theirs = bounding_box(first), bounding_box(second)
     assert ours and theirs
     width = min(ours.x + ours.width, theirs.x + theirs.width) - max(ours.x, theirs.x)
     height = min(ours.y + ours.height, theirs.y + theirs.height) - max(ours.y, theirs.y)
-    return max(width, 0) * max(height, 0) > max(box.width * box.height for box in (ours, theirs)) / 2
+    return max(width, 0) * max(height, 0)

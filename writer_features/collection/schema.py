@@ -1,11 +1,37 @@
 """The tables of a collection."""
 
 import sqlite3
+from collections.abc import Callable
+from functools import partial
 
-from writer_features.migrations import collection_1
+from writer_features.migrations import collection_1, collection_2
 
-FORMAT = 2
-MIGRATIONS = {1: collection_1.migrate}
+FORMAT = 3
+STAMP = "SET changed = (SELECT number + 1 FROM revision)"  # By which a stale view is told.
+LOG = (
+    """CREATE TABLE edits (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, description TEXT NOT NULL, time TEXT, state TEXT NOT NULL DEFAULT 'done',
+        revision INTEGER,  -- The count of changes when it was last made, undone or redone.
+        page INTEGER REFERENCES pages ON DELETE SET NULL,  -- Whose regions it changes.
+        is_clustered_since INTEGER
+    )""",
+    """CREATE TABLE changes (
+        edit INTEGER REFERENCES edits, kind TEXT, row INTEGER,  -- A table, and a row of it.
+        page INTEGER REFERENCES pages ON DELETE CASCADE,  -- Nothing stays of a page that is removed.
+        before TEXT, after TEXT,  -- As JSON.
+        PRIMARY KEY (edit, kind, row)
+    )""",
+    "CREATE INDEX changes_by_page ON changes (page)",
+    f"""CREATE TRIGGER sample_changed AFTER UPDATE OF writer, hand, note, region ON pages
+        WHEN (old.writer, old.note, old.region) IS NOT (new.writer, new.note, new.region)
+            OR old.hand IS NOT new.hand AND (old.hand OR new.placed)
+        BEGIN UPDATE pages {STAMP} WHERE id = new.id; END""",
+    f"""CREATE TRIGGER members_changed AFTER UPDATE OF writer, hand ON pages
+        WHEN (old.writer, old.hand) IS NOT (new.writer, new.hand)
+        BEGIN UPDATE hands {STAMP} WHERE id IN (old.hand, new.hand); END""",
+    f"""CREATE TRIGGER note_changed AFTER UPDATE OF note ON hands WHEN old.note IS NOT new.note
+        BEGIN UPDATE hands {STAMP} WHERE id = new.id; END""",
+)
 TABLES = f"""
 PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
@@ -30,7 +56,9 @@ CREATE TABLE pages (
     position INTEGER,  -- In reading order.
     parent INTEGER REFERENCES pages ON DELETE CASCADE,  -- A row with a parent is another hand on that page.
     region TEXT,  -- Of such a row, as JSON.
-    hand INTEGER, confidence REAL, pinned INTEGER, note TEXT
+    hand INTEGER, confidence REAL, pinned INTEGER, note TEXT,
+    placed INTEGER,  -- Whether a user put it into its hand.
+    changed INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX pages_by_parent ON pages (parent);
 CREATE INDEX pages_by_identity ON pages (identity);
@@ -44,18 +72,15 @@ CREATE TABLE vectors (
     id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, fingerprint BLOB NOT NULL, vector BLOB NOT NULL
 );
 
-CREATE TABLE hands (id INTEGER PRIMARY KEY, note TEXT);  -- A hand's row stays, so that no other gets its id.
-CREATE TABLE edits (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, description TEXT NOT NULL, made INTEGER, is_clustered_since INTEGER
-);
-CREATE TABLE earlier_pages (
-    edit INTEGER REFERENCES edits ON DELETE CASCADE, id INTEGER REFERENCES pages ON DELETE CASCADE,
-    writer TEXT, labelled_by_user INTEGER, hand INTEGER, confidence REAL, pinned INTEGER, note TEXT,
-    PRIMARY KEY (edit, id)
-);
-CREATE INDEX earlier_by_page ON earlier_pages (id);
-CREATE TABLE earlier_hands (edit INTEGER REFERENCES edits ON DELETE CASCADE, id INTEGER, note TEXT);
+-- A hand's row stays, so that no other gets its id.
+CREATE TABLE hands (id INTEGER PRIMARY KEY, note TEXT, changed INTEGER NOT NULL DEFAULT 0);
+
+{";".join(LOG)};
 """
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {
+    1: collection_1.migrate,
+    2: partial(collection_2.migrate, LOG),
+}
 
 
 def format_of(database: sqlite3.Connection) -> int:

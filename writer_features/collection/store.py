@@ -15,10 +15,12 @@ from pathlib import Path
 from writer_features.atomic import replacing
 from writer_features.collection import schema
 from writer_features.collection.database import Database, as_collection_error
+from writer_features.collection.log import watching
+from writer_features.collection.naming import losses, settle_names
 from writer_features.collection.records import Record, Snapshot
 from writer_features.collection.vectors import Batch, put_vectors
 from writer_features.digests import file_digest
-from writer_features.errors import CollectionError
+from writer_features.errors import CollectionError, UnconfirmedError
 from writer_features.extraction.encode import revisions
 from writer_features.locations import COLLECTION_FILE
 from writer_features.model.model import Model
@@ -104,9 +106,10 @@ class Store:
     def take_labels(self, writers: Mapping[int, str], groups: Mapping[int, str]) -> None:
         """From the data, by id. The user's own labels stay."""
         with self.database.changing() as held:
-            update = "UPDATE pages SET writer = ?2, pinned = NULL WHERE id = ?1 AND NOT labelled_by_user"
+            update = "UPDATE pages SET writer = ?2 WHERE id = ?1 AND NOT labelled_by_user"
             held.database.executemany(update, writers.items())
             held.database.executemany('UPDATE pages SET "group" = ?2 WHERE id = ?1 OR parent = ?1', groups.items())
+            settle_names(held, writers)
             held.forget_clustering()
 
     def note_indexed(self, order: Sequence[str], refused: Mapping[str, str], accepted: Sequence[str]) -> None:
@@ -117,7 +120,8 @@ class Store:
             held.database.executemany("REPLACE INTO refused VALUES (?, ?)", refused.items())
             held.database.executemany("DELETE FROM refused WHERE name = ?", ([name] for name in accepted))
 
-    def remove(self, names: Sequence[str]) -> None:
+    def remove(self, names: Sequence[str], *, may_lose: bool) -> None:
+        """Without `may_lose`, no name that the user gave and no note on a hand goes with them."""
         with self.database.changing() as held:
             refused = held.refused().keys() & set(map(clean_text, names)) - {page.name for page in held.pages()}
             records = held.records([held.find(name) for name in names if clean_text(name) not in refused])
@@ -125,7 +129,11 @@ class Store:
                 record.sample.name for record in records.values() if record.parent and record.parent not in records
             ]:
                 raise CollectionError(f"{parts[0]} is a part of a page, and goes only with it. Nothing was changed.")
-            held.database.executemany("DELETE FROM pages WHERE id = ?", ([id_] for id_ in records))
+            with watching(held) as earlier:
+                held.database.executemany("DELETE FROM pages WHERE id = ?", ([id_] for id_ in records))
+            gone = [row if row["labelled_by_user"] else row | {"writer": None} for row in earlier.values() if row]
+            if not may_lose and (lost := losses(held, gone)):
+                raise UnconfirmedError(f"That would lose {' and '.join(lost)}.")
             held.database.executemany("DELETE FROM refused WHERE name = ?", ([name] for name in refused))
             held.forget_clustering()
         self._delete_unused_files(records.values())

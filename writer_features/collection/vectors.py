@@ -125,6 +125,11 @@ def insert_region(database: sqlite3.Connection, page: Record, sample: Sample) ->
     return inserted.lastrowid
 
 
+def replace_region(database: sqlite3.Connection, id_: int, page: Record, sample: Sample) -> None:
+    update = "UPDATE pages SET identity = ?, content = ?, region = ?, skipped = NULL WHERE id = ?"
+    database.execute(update, [*_region_columns(page, sample), id_])
+
+
 def _put_other_hands(held: Snapshot, page: Record, found: Mapping[int, Sample]) -> dict[int, int]:
     """The id for each row of `found`. A hand that is found again keeps its record."""
     earlier, ids = held.regions_of(page.id), {}
@@ -135,8 +140,7 @@ def _put_other_hands(held: Snapshot, page: Record, found: Mapping[int, Sample]) 
             continue
         earlier.remove(same)
         if not same.is_users:
-            update = "UPDATE pages SET identity = ?, content = ?, region = ?, skipped = NULL WHERE id = ?"
-            held.database.execute(update, [*_region_columns(page, sample), same.id])
+            replace_region(held.database, same.id, page, sample)
             ids[row] = same.id
     held.database.executemany(
         "DELETE FROM pages WHERE id = ?", ([record.id] for record in earlier if not record.is_users)

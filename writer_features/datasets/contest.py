@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from writer_features.atomic import replacing, write_text
 from writer_features.datasets.csv_text import as_text, read_lines, split_rows, to_csv
+from writer_features.outputs import OutputFolder
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.metrics import ScoreRows, blocks, number_labels
 
@@ -40,14 +40,15 @@ def contest_names(names: Sequence[str]) -> list[str]:
     return [re.sub(r"\.|^-", lambda mark: f"%{ord(mark[0]):X}", quote(name, safe="")) for name in names]
 
 
-def write_contest_files(folder: Path, samples: Sequence[Sample], groups: np.ndarray, scores: ScoreRows) -> None:
+def write_contest_files(folder: OutputFolder, samples: Sequence[Sample], groups: np.ndarray, scores: ScoreRows) -> None:
     """The scorer wants whole numbers for writers, and knows no groups."""
     names = contest_names([sample.name for sample in samples])
     writers = (number_labels([sample.writer for sample in samples]) + 1).tolist()
-    _write_distances(folder / DISTANCES, names, scores)
-    write_text(folder / LABELS, to_csv(zip(names, writers, strict=True)))
+    with folder.replacing(DISTANCES) as scratch:
+        _write_distances(scratch, names, scores)
+    folder.write_text(LABELS, to_csv(zip(names, writers, strict=True)))
     rows = zip(samples, (groups + 1).tolist(), names, writers, strict=True)
-    write_text(folder / NAMES, to_csv([NAMES_HEADER, *([sample.name, sample.writer, *rest] for sample, *rest in rows)]))
+    folder.write_text(NAMES, to_csv([NAMES_HEADER, *([sample.name, sample.writer, *rest] for sample, *rest in rows)]))
 
 
 def read_exported(labels: Path) -> dict[str, Exported]:
@@ -63,7 +64,7 @@ def _write_distances(path: Path, names: Sequence[str], scores: ScoreRows) -> Non
     """The highest score less each score, and 0 on the diagonal alone: the scorer drops each row's nearest entry."""
     highest = max(float(scores(block).max()) for block in blocks(len(names)))
     numbers = ",%.9f" * len(names) + "\n"
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as out:
+    with path.open("w", encoding="utf-8", newline="") as out:
         for block in blocks(len(names)):
             for page, row in enumerate(scores(block), block.start):
                 distances = highest - row.astype(np.float64) + SMALLEST

@@ -121,12 +121,14 @@ def page_file(folder: Path, writer: int, page: int) -> Path:
     return folder / f"generated-{writer:03}" / f"page-{page + 1}.png"
 
 
+def save_page(file: Path, writer: int, page: int, *, lines: int, width: int = 1200) -> None:
+    Image.fromarray(write_page(writer, page, lines=lines, width=width)).save(file, "PNG", compress_level=1)
+
+
 def write_dataset(folder: Path, writers: range, *, pages: int = 4, lines: int = 4, width: int = 1200) -> Path:
     """Fill `folder` with `generated-NNN/page-N.png`, and return it."""
     for writer in writers:
         for page in range(pages):
             with replacing(page_file(folder, writer, page), durable=False) as scratch:
-                Image.fromarray(write_page(writer, page, lines=lines, width=width)).save(
-                    scratch, "PNG", compress_level=1
-                )
+                save_page(scratch, writer, page, lines=lines, width=width)
     return folder

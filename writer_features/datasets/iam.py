@@ -8,6 +8,7 @@ from writer_features.errors import DataError, PageError
 from writer_features.pages.layout import parse_xml
 
 NAME = re.compile(r"[a-z]\d\d-\d{3}[a-z]?")
+FOLDER = re.compile(r"forms([A-Z]-[A-Z])?", re.IGNORECASE)
 FORMS, WRITERS = 1539, 657
 
 
@@ -47,4 +48,12 @@ def _load(tree: Tree, protocol: str) -> Dataset:
     return Dataset("IAM", samples, [], "iam", protocol, FORMS if missing else 2 * WRITERS, notes)
 
 
-DATASET = KnownDataset(("paper", "all"), lambda tree: len(_forms(tree)) > 0, _load)
+def _recognizes(tree: Tree) -> bool:
+    """Forms that a user has sorted into folders, and that come without IAM's labels, are a plain folder."""
+    forms = _forms(tree)
+    folders = {path.parent for path in forms if not FOLDER.fullmatch(path.parent.name)}
+    is_labelled = bool(_listed_writers(tree)) or any(f"{path.stem}.xml" in tree.xml_by_name for path in forms)
+    return bool(forms) and (is_labelled or len(folders) < 2)
+
+
+DATASET = KnownDataset(("paper", "all"), _recognizes, _load)

@@ -10,7 +10,6 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, from_numpy
 
-from writer_features.atomic import replacing
 from writer_features.errors import ModelError
 
 FORMAT = 1
@@ -26,8 +25,7 @@ HALF_MAX = 65504
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str, Any]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(plain, {"writer_features": json.dumps({"format": FORMAT, **about})}))
+    path.write_bytes(save(plain, {"writer_features": json.dumps({"format": FORMAT, **about})}))
 
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

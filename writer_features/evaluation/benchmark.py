@@ -19,9 +19,9 @@ from writer_features.model.codebooks import fit_codebooks
 from writer_features.model.fit import fit_model
 from writer_features.model.model import Model
 from writer_features.pages.sample import Sample
-from writer_features.recipes import load_settings
+from writer_features.recipes import in_force, load_settings
 from writer_features.retrieval.fusion import Gallery
-from writer_features.retrieval.metrics import Ranker, Ranking, ScoreRows, blocks, number_labels
+from writer_features.retrieval.metrics import Ranker, Ranking, ScoreRows, blocks, count_matches, number_labels
 from writer_features.settings import Settings
 
 
@@ -47,6 +47,8 @@ class Benchmark:
         The names of pages that show one image.
     models : list of Model
         One, or one a fold.
+    settings : Settings
+        As they were in force.
     pages : list of Sample
         Those that were scored.
     groups : ndarray
@@ -74,6 +76,7 @@ class Benchmark:
     skipped: dict[str, str]
     duplicates: list[list[str]]
     models: list[Model] = field(repr=False)
+    settings: Settings = field(repr=False)
     pages: list[Sample] = field(repr=False)
     groups: np.ndarray = field(repr=False)
     contents: str = field(repr=False)
@@ -136,7 +139,8 @@ def run_benchmark(
     if is_partial:
         run.note(f"A partial copy of {dataset.title}, so not comparable with published figures.", warning=True)
 
-    tables = []
+    tables, kept = [], set(pages)
+    skipped = [page for page in dataset.pages if page not in kept]
     for name, rows in _subsets(pages, writers, groups).items():
         subset_folds = [Fold(fold.model, fold.gallery.take(rows), fold.asks[rows]) for fold in folds]
         scored = _score(subset_folds, writers[rows], groups[rows], strict=strict)
@@ -144,7 +148,9 @@ def run_benchmark(
         queries = len(next(iter(scored.rankings.values())).queries)
         sizes = len(rows), len(by_writer(pages[row] for row in rows)), queries
         published = [] if is_partial else published_rows(dataset, name)
-        tables.append(Table(name, *sizes, figures, published, scored.verification))
+        left_out = [page for page in skipped if name in (ALL_PAGES, page.subset)]
+        lost = _count_queries([pages[row] for row in rows], groups[rows], left_out) - queries
+        tables.append(Table(name, *sizes, figures, published, scored.verification, lost))
 
     contents = digest(*sorted((key, page.writer or "") for key, page in zip(keys, pages, strict=True)))
     return Benchmark(
@@ -157,6 +163,7 @@ def run_benchmark(
         skipped=run.skipped,
         duplicates=duplicates,
         models=[fold.model for fold in folds],
+        settings=in_force(folds[0].model.settings, strict=strict),
         pages=pages,
         groups=groups,
         contents=contents,
@@ -174,6 +181,13 @@ def _subsets(pages: Sequence[Sample], writers: np.ndarray, groups: np.ndarray) -
         if len(rows) < len(pages) and can_be_scored(writers[rows], groups[rows]):
             subsets[name] = rows
     return subsets | {ALL_PAGES: np.arange(len(pages))}
+
+
+def _count_queries(pages: Sequence[Sample], groups: np.ndarray, skipped: Sequence[Sample]) -> int:
+    """How many there would be if the skipped pages had been scored too."""
+    known = {page.group: group for page, group in zip(pages, groups.tolist(), strict=True) if page.group}
+    all_groups = number_labels([*groups.tolist(), *(known.get(page.group or "", page.group) for page in skipped)])
+    return int(np.count_nonzero(count_matches(number_labels([page.writer for page in (*pages, *skipped)]), all_groups)))
 
 
 def _score(folds: Sequence[Fold], writers: np.ndarray, groups: np.ndarray, *, strict: bool) -> Scored:

@@ -55,6 +55,8 @@ class Table:
         What others report for this very test.
     verification : Verification or None
         Of the last strict row.
+    lost_queries : int
+        Pages that would be queries, had not they or all their matches been skipped. The rows do not count them.
     """
 
     subset: str
@@ -64,10 +66,17 @@ class Table:
     rows: list[Row]
     published: list[Row] = field(default_factory=list)
     verification: Verification | None = None
+    lost_queries: int = 0
 
     @property
     def final(self) -> Row:
         return self.rows[-1]
+
+    @property
+    def with_lost_queries(self) -> dict[str, float]:
+        """The final Top-N and mAP, with the lost queries counted as misses."""
+        share = self.queries / (self.queries + self.lost_queries)
+        return {name: round(score * share, 4) for name, score in self.final.scores.items() if "hard" not in name}
 
 
 def per_query(ranking: Ranking) -> dict[str, np.ndarray]:

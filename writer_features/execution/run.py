@@ -35,6 +35,7 @@ class Run:
     fail_fast: bool = False
     scheduler: str | None = None
     files: Sequence[Path] = ()  # That a cluster's workers need besides the pages.
+    outside_code: str = ""  # A key for the code of the sources that workers import from other packages.
     quiet: bool = False  # About skipped pages.
     shows_progress: bool = True
     shares_networks: bool = False  # Whether they run in this process alone, as on a GPU, and not in each worker.
@@ -122,7 +123,7 @@ class Run:
         if self.scheduler:
             return workers.on_cluster(zip(calls, map(self._files_of, tasks), strict=True), self.scheduler)
         if self.jobs > 1 and len(tasks) > FEW_TASKS:
-            return workers.in_processes(calls, self.jobs)
+            return workers.in_processes(calls, self.jobs, self.outside_code)
         return workers.in_this_process(calls)
 
     def _files_of(self, samples: Sequence[Sample]) -> dict[Path, str]:

@@ -43,10 +43,11 @@ def in_this_process[Output](calls: Iterable[Callable[[], Output]]) -> Iterator[O
         cv2.setNumThreads(threads)
 
 
-def in_processes[Output](calls: Iterable[Callable[[], Output]], jobs: int) -> Iterator[Output]:
+def in_processes[Output](calls: Iterable[Callable[[], Output]], jobs: int, version: str) -> Iterator[Output]:
+    """Workers are kept between calls, with what they have imported, until `version` changes."""
     # joblib renews a worker that has grown, as by importing torch, and no call is lost by that.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_start_process):
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_start_process, initargs=(version,)):
         parallel = Parallel(jobs, return_as="generator", max_nbytes=None)
     try:
         with _interrupts_deferred():  # The call starts the workers.
@@ -149,7 +150,7 @@ def _interrupts_deferred() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def _start_process() -> None:
+def _start_process(_version: str) -> None:
     _use_one_thread()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
     threading.Thread(target=_exit_when_orphaned, daemon=True).start()

@@ -1,6 +1,5 @@
 """What a worker does with a batch of samples: prepare them, and ask each source for its output."""
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -15,6 +14,7 @@ from writer_features.encoding.fisher import unit_length
 from writer_features.errors import ModelError, PageError, SettingsError
 from writer_features.execution.run import Run, attempt
 from writer_features.extraction import preparation
+from writer_features.extraction.code_keys import code_file, code_key
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage
@@ -137,29 +137,23 @@ def code_files(settings: Settings) -> list[Path]:
     """Of the sources from other packages. Workers import those, and must find the same."""
     outside = (type(source) for source in sources_of(settings).values())
     files = (
-        _code_file(kind) for kind in outside if kind.__module__.partition(".")[0] not in ("__main__", "writer_features")
+        code_file(kind) for kind in outside if kind.__module__.partition(".")[0] not in ("__main__", "writer_features")
     )
     return [file for file in files if file]
+
+
+def outside_code(settings: Settings) -> str:
+    """It changes when a source that workers import is edited."""
+    imported = (type(source) for source in sources_of(settings).values())
+    files = code_files(settings)
+    return digest(*(code_key(source) for source in imported if code_file(source) in files))
 
 
 def section_key(settings: Settings, section: str) -> str:
     """Changes whenever the results of preparation, or of a source, may."""
     options = getattr(settings, section)
-    code = _code_key(type(options)) if isinstance(options, Source) else preparation.REVISION
+    code = (options.revision, code_key(type(options))) if isinstance(options, Source) else preparation.REVISION
     return digest(options, code, weights_digests(settings).get(section), settings.seed)
-
-
-def _code_key(source: type[Source]) -> object:
-    """So that whoever edits their source does not get the old one's vectors from the cache."""
-    if file := _code_file(source):
-        return source.revision, source.__qualname__, file_digest(file)
-    methods = [member.__code__ for member in vars(source).values() if inspect.isfunction(member)]  # As in a notebook.
-    return source.revision, source.__qualname__, [(code.co_code, code.co_names, code.co_consts) for code in methods]
-
-
-def _code_file(source: type) -> Path | None:
-    name = getattr(inspect.getmodule(source), "__file__", None)
-    return Path(name) if name and Path(name).is_file() else None
 
 
 def _outputs[Output](

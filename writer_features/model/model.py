@@ -11,7 +11,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from writer_features import __version__
-from writer_features.atomic import replacing
 from writer_features.digests import digest
 from writer_features.encoding.fisher import Codebook
 from writer_features.encoding.whitening import Whitening
@@ -20,6 +19,7 @@ from writer_features.execution.run import Run
 from writer_features.extraction.encode import Encoded, RawVectors, Usable, encode_samples
 from writer_features.model import storage
 from writer_features.model.reference import Reference
+from writer_features.outputs import sealing
 from writer_features.pages.sample import Sample
 from writer_features.retrieval.correction import Traits
 from writer_features.retrieval.fusion import Gallery, WeightGrid
@@ -135,7 +135,7 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write the model as an `.npz` file of arrays and JSON, without pickle."""
-        with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+        with sealing(Path(path), "model", is_zip=True) as scratch, scratch.open("wb") as file:
             self.write(file)
 
     def write(self, file: BinaryIO) -> None:

@@ -77,7 +77,8 @@ def decode(
     """
 
     def upright(image: Image.Image) -> tuple[np.ndarray, Storage]:
-        image.seek(frame)
+        if frame:  # A HEIC file opens at its primary image, which need not be its first.
+            image.seek(frame)
         check_size(*image.size)
         storage = _storage(image)
         if least:

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from writer_features import __version__
-from writer_features.atomic import write_text
+from writer_features.atomic import encoded
 from writer_features.comparison.compare import SUPPORT, Comparison
 from writer_features.comparison.forms import Writing, explain_pair
 from writer_features.model.model import Model
+from writer_features.outputs import sealing
 from writer_features.pages.ink import resize
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import read_image
@@ -39,7 +40,7 @@ def write_comparison(
         [
             (
                 pair[0].sample,
-                [detail(sides[index.sample][1], sides[index.sample][0].geometry, index) for index in sorted(pair)],
+                [detail(sides[form.sample][1], sides[form.sample][0].geometry, form) for form in sorted(pair)],
             )
             for pair in pairs
         ]
@@ -59,7 +60,8 @@ def write_comparison(
         errors=error_line(comparison),
         answer=exhibit_answer,
     )
-    write_text(path, page)
+    with sealing(path, "comparison") as scratch:
+        scratch.write_bytes(encoded(page))
 
 
 def _picture(writing: Writing, pixels: np.ndarray) -> str:

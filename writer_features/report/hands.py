@@ -1,13 +1,11 @@
 """A collection's hands as a table, and as a contact sheet."""
 
-from pathlib import Path
-
-from writer_features.atomic import write_text
 from writer_features.collection.overview import Hands
 from writer_features.collection.store import Store
 from writer_features.datasets.csv_text import to_csv
 from writer_features.errors import PageError
 from writer_features.execution.run import Run, attempt
+from writer_features.outputs import OutputFolder
 from writer_features.pages.sample import Geometry, Sample
 from writer_features.report.images import data_url, encode_jpeg, strip
 from writer_features.report.templating import TEMPLATES
@@ -36,8 +34,8 @@ def hands_csv(hands: Hands, *, for_excel: bool = False) -> str:
     return to_csv([COLUMNS.split(), *rows], for_excel=for_excel)
 
 
-def write_hands(out: Path, store: Store, hands: Hands, run: Run) -> None:
-    write_text(out / "clusters.csv", hands_csv(hands))
+def write_hands(out: OutputFolder, store: Store, hands: Hands, run: Run) -> None:
+    out.write_text("clusters.csv", hands_csv(hands))
     doubtful = (
         sorted(members, key=lambda member: member.confidence or 0)[:SHOWN_OF_A_HAND] for members in hands.members
     )
@@ -49,7 +47,7 @@ def write_hands(out: Path, store: Store, hands: Hands, run: Run) -> None:
     page = TEMPLATES.get_template("hands.html").render(
         title=store.folder.name, hands=hands, shown=shown, pictures=pictures
     )
-    write_text(out / "clusters.html", page)
+    out.write_text("clusters.html", page)
 
 
 def _picture(sample: Sample, geometry: Geometry | None) -> str | None:

@@ -29,7 +29,7 @@ def render_report(result: Benchmark, data: Mapping[str, Any]) -> str:
     return TEMPLATES.get_template("benchmark.html").render(
         result=result,
         versions=data["versions"],
-        settings=to_yaml(model.settings),
+        settings=to_yaml(result.settings),
         legend=legend(model),
         tables=tables,
         cmc=data_url(plots.cmc_curves(rankings, len(result.pages))),

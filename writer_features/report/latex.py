@@ -8,7 +8,7 @@ from writer_features.evaluation.benchmark import Benchmark
 from writer_features.evaluation.evaluate import Evaluation
 from writer_features.evaluation.regimes import REGIMES, legend
 from writer_features.evaluation.scores import Row, Table
-from writer_features.report.tables import caption, figure, heading, metrics_of, side_by_side
+from writer_features.report.tables import caption, figure, heading, lost_queries_lines, metrics_of, side_by_side
 
 PACKAGES = r"% Needs \usepackage{booktabs}."
 INTERVALS = "Figures are in percent, with 95% bootstrap intervals over writers below them."
@@ -56,6 +56,7 @@ def benchmark_latex(result: Benchmark) -> str:
             *[f"† As published by {'; '.join(cited)}."] * bool(cited),
             *(note for note in result.notes if note.startswith(("Fitted on", "No training data"))),
             *[f"Pages that could not be used and are not counted: {len(result.skipped)}."] * bool(result.skipped),
+            *lost_queries_lines(table),
             *(f"Warning: {warning}" for warning in result.warnings),
         ]
         title = f"Leave-one-out writer retrieval on {result.title}. {caption(table)}."

@@ -1,12 +1,14 @@
 """A page's lines and their hands as PAGE XML, in the schema of 2019-07-15."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import cv2
 import numpy as np
 
 from writer_features import __version__
+from writer_features.pages.layout import parse_xml
 from writer_features.text import printable
 from writer_features.volume.attribution import Line, PageHands
 
@@ -23,7 +25,8 @@ def page_xml(page: PageHands, image: str) -> str:
         SubElement(metadata, name).text = printable(text)
     width, height = map(str, page.size)
     sheet = SubElement(root, "Page", imageFilename=printable(image), imageWidth=width, imageHeight=height)
-    order = SubElement(SubElement(sheet, "ReadingOrder"), "OrderedGroup", id="order")
+    if page.regions:
+        order = SubElement(SubElement(sheet, "ReadingOrder"), "OrderedGroup", id="order")
     for index, lines in enumerate(_blocks(page.regions)):
         name, turn = f"r{index + 1}", (1 - round(lines[0].angle / 90)) % 4 * 90 - 90
         SubElement(order, "RegionRefIndexed", index=str(index), regionRef=name)
@@ -34,6 +37,12 @@ def page_xml(page: PageHands, image: str) -> str:
             _add_line(region, f"{name}l{number}", line)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def size_in(file: Path) -> tuple[int, int]:
+    """Of the image, in a file from `page_xml`."""
+    (sheet,) = parse_xml(file).iterfind("{*}Page")
+    return int(sheet.attrib["imageWidth"]), int(sheet.attrib["imageHeight"])
 
 
 def _add_line(region: Element, name: str, line: Line) -> None:

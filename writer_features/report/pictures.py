@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from PIL import Image
 
-from writer_features.atomic import replacing
 from writer_features.errors import SettingsError
 from writer_features.execution.run import Run
 from writer_features.extraction.preparation import binarize_scan
+from writer_features.outputs import OutputFolder
 from writer_features.pages.reading import SUFFIXES
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage
@@ -43,7 +43,7 @@ def binarized(sample: Sample, settings: Settings) -> Image.Image:
     return Image.fromarray(binarize_scan(DecodedPage(sample.page).whole.dark_on_light(), settings) == 0)
 
 
-def files_for(samples: Sequence[Sample], out: Path, suffix: str = ".png") -> dict[Sample, Path]:
+def files_for(samples: Sequence[Sample], folder: str = "", suffix: str = ".png") -> dict[Sample, str]:
     """`a/b.jpg` becomes `a/b.png`, or `a/b.jpg.png` where two would collide."""
     uses = Counter(_file_name(sample.name, keep_suffix=False).casefold() for sample in samples)
     names = {
@@ -51,16 +51,18 @@ def files_for(samples: Sequence[Sample], out: Path, suffix: str = ".png") -> dic
         for sample in samples
     }
     if twice := [name for name, count in Counter(map(str.casefold, names.values())).items() if count > 1]:
-        raise SettingsError(f"Two pages would both be written to {out / twice[0]}{suffix}. Rename one of them.")
-    return {sample: (out / f"{name}{suffix}").absolute() for sample, name in names.items()}
+        raise SettingsError(f"Two pages would both be written to {folder}{twice[0]}{suffix}. Rename one of them.")
+    return {sample: f"{folder}{name}{suffix}" for sample, name in names.items()}
 
 
-def write_pictures(files: Mapping[Sample, Path], draw: Draw, settings: Settings, run: Run) -> Pictures:
+def write_pictures(
+    out: OutputFolder, files: Mapping[Sample, str], draw: Draw, settings: Settings, run: Run
+) -> Pictures:
     written = {}
     for sample, png in run.map_each(partial(_png, draw, settings), files, "Drawing"):
-        with replacing(files[sample], durable=False) as scratch:
+        with out.replacing(files[sample], durable=False) as scratch:
             scratch.write_bytes(png)
-        written[sample.name] = files[sample]
+        written[sample.name] = (out.path / files[sample]).absolute()
     if not written:
         raise run.nothing_usable()
     return Pictures(written, run.skipped)
@@ -82,7 +84,6 @@ def _file_name(page_name: str, *, keep_suffix: bool) -> str:
 
 
 def _png(draw: Draw, settings: Settings, sample: Sample) -> bytes:
-    """The level of compression is part of how `api.outputs` knows these files."""
     file = io.BytesIO()
     draw(sample, settings).save(file, "PNG", compress_level=3)
     return file.getvalue()

@@ -3,20 +3,27 @@
 import json
 import platform
 from dataclasses import asdict
-from importlib.metadata import version
-from pathlib import Path
+from importlib import import_module
 from typing import Any
 
-from writer_features.atomic import write_text
 from writer_features.datasets.contest import write_contest_files
 from writer_features.datasets.csv_text import to_csv
 from writer_features.evaluation.benchmark import Benchmark
+from writer_features.outputs import OutputFolder
 from writer_features.recipes import to_yaml
 from writer_features.report.html import render_report
 from writer_features.report.latex import benchmark_latex
 from writer_features.report.tables import csv_table
 
-PACKAGES = ("writer-features", "numpy", "numba", "opencv-contrib-python-headless", "pillow", "scikit-learn")
+# By their modules, since a distribution such as conda's has other names for them.
+PACKAGES = {
+    "writer-features": "writer_features",
+    "numpy": "numpy",
+    "numba": "numba",
+    "opencv": "cv2",
+    "pillow": "PIL",
+    "scipy": "scipy",
+}
 
 
 def as_data(result: Benchmark) -> dict[str, Any]:
@@ -26,6 +33,8 @@ def as_data(result: Benchmark) -> dict[str, Any]:
         "protocol": result.protocol,
         "partial": result.partial,
         "final": result.final,
+        "lost_queries": result.tables[-1].lost_queries,
+        "final_with_lost_queries": result.tables[-1].with_lost_queries,
         "tables": [asdict(table) for table in result.tables],
         "weights": [model.weights for model in result.models],
         "notes": result.notes,
@@ -34,21 +43,24 @@ def as_data(result: Benchmark) -> dict[str, Any]:
         "model": result.model_origin,
         "command": result.command,
         "contents": result.contents,
-        "settings": result.models[0].settings.model_dump(mode="json"),
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}},
+        "settings": result.settings.model_dump(mode="json"),
+        "versions": {
+            "python": platform.python_version(),
+            **{name: import_module(module).__version__ for name, module in PACKAGES.items()},
+        },
     }
 
 
-def write_results(result: Benchmark, out: Path, *, distances: bool) -> None:
+def write_results(result: Benchmark, out: OutputFolder, *, distances: bool) -> None:
     data = as_data(result)
-    write_text(out / "tables.csv", csv_table(result.tables))
-    write_text(out / "tables.tex", benchmark_latex(result))
-    write_text(out / "queries.csv", _queries(result))
-    write_text(out / "settings.yaml", to_yaml(result.models[0].settings))
+    out.write_text("tables.csv", csv_table(result.tables))
+    out.write_text("tables.tex", benchmark_latex(result))
+    out.write_text("queries.csv", _queries(result))
+    out.write_text("settings.yaml", to_yaml(result.settings))
     if distances:
         write_contest_files(out, result.pages, result.groups, result.scores)
-    write_text(out / "report.html", render_report(result, data))
-    write_text(out / "results.json", json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    out.write_text("report.html", render_report(result, data))
+    out.write_text("results.json", json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 def _queries(result: Benchmark) -> str:

@@ -34,6 +34,14 @@ def verification_line(table: Table) -> str:
     return f"Pairs, strict: EER {table.verification.eer:.2f}%" + ("" if cost is None else f", Cllr {cost:.3f}")
 
 
+def lost_queries_lines(table: Table) -> list[str]:
+    if not (lost := table.lost_queries):
+        return []
+    figures = "Top-1 {top1:.1f} and mAP {map:.1f}".format(**table.with_lost_queries)
+    queries = f"{lost:,} more {'query' if lost == 1 else 'queries'}"
+    return [f"{queries} failed because of skipped pages. Counted as misses, that gives {figures}."]
+
+
 def metrics_of(table: Table) -> list[str]:
     return list(table.final.scores)
 

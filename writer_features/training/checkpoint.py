@@ -15,6 +15,8 @@ from writer_features.training.stepper import Stepper
 
 log = logging.getLogger(__name__)
 
+WEIGHTS, CHECKPOINT, CURVES, PLOT = FILES = "weights.safetensors", "checkpoint.safetensors", "curves.csv", "curves.png"
+
 type Curves = list[dict[str, float]]
 
 
@@ -41,6 +43,11 @@ def take_snapshot(step: Stepper, curves: Curves) -> Snapshot:
 def save_checkpoint(path: Path, snapshot: Snapshot, run: dict[str, Any]) -> None:
     about = {"kind": run["kind"], "run": run, "curves": snapshot.curves, "scaler": snapshot.scaler}
     write_tensors(path, snapshot.network | snapshot.moments, about)
+
+
+def curves_csv(curves: Curves) -> str:
+    rows = [",".join(curves[0]), *(",".join(f"{value:.6g}" for value in row.values()) for row in curves)]
+    return "\n".join(rows) + "\n"
 
 
 def resume(path: Path, step: Stepper, run: dict[str, Any]) -> Curves:

@@ -16,18 +16,26 @@ import numpy as np
 import torch
 from torch import distributed, nn
 
-from writer_features.atomic import write_text
 from writer_features.deep.device import choose_device
 from writer_features.deep.storage import write_weights
 from writer_features.errors import DeviceError, SettingsError
+from writer_features.outputs import OutputFolder
 from writer_features.settings import Schedule
 from writer_features.training.batches import Draw, draw_batches
-from writer_features.training.checkpoint import Curves, Snapshot, resume, save_checkpoint, take_snapshot
+from writer_features.training.checkpoint import (
+    CHECKPOINT,
+    CURVES,
+    WEIGHTS,
+    Curves,
+    Snapshot,
+    curves_csv,
+    resume,
+    save_checkpoint,
+    take_snapshot,
+)
 from writer_features.training.stepper import Loss, Stepper
 
 log = logging.getLogger(__name__)
-
-WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Trained:
     test_score: float | None = None
 
 
-def train(task: Task, schedule: Schedule, out: Path, *, seed: int, device: str) -> Trained:
+def train(task: Task, schedule: Schedule, out: OutputFolder, *, seed: int, device: str) -> Trained:
     """Train into the folder `out`, going on from its checkpoint if there is one."""
     with _process_group(choose_device(device)) as (rank, where):
         try:
@@ -73,10 +81,10 @@ def train(task: Task, schedule: Schedule, out: Path, *, seed: int, device: str) 
             ) from error
 
 
-def _train(task: Task, schedule: Schedule, out: Path, seed: int, rank: int, device: torch.device) -> Trained:
+def _train(task: Task, schedule: Schedule, out: OutputFolder, seed: int, rank: int, device: torch.device) -> Trained:
     about = json.loads(json.dumps({**task.about, "seed": seed, "schedule": schedule.model_dump()}))
     step = Stepper(task.network, task.loss, schedule, device)
-    curves = resume(out / CHECKPOINT, step, about) if (out / CHECKPOINT).exists() else []
+    curves = resume(out.path / CHECKPOINT, step, about) if out.holds(CHECKPOINT) else []
     steps, saving = range(len(curves) * schedule.steps, schedule.epochs * schedule.steps), None
     with closing(draw_batches(task.draw_batch, steps, (seed, rank), device)) as batches, ThreadPoolExecutor(1) as saver:
         for epoch in range(len(curves), schedule.epochs):
@@ -101,17 +109,18 @@ def _train(task: Task, schedule: Schedule, out: Path, seed: int, rank: int, devi
                 saving = saver.submit(_save, out, take_snapshot(step, curves), about, task.seen)
     if saving:
         saving.result()
-    return Trained(out / WEIGHTS, curves)
+    return Trained(out.path / WEIGHTS, curves)
 
 
-def _save(out: Path, snapshot: Snapshot, about: dict[str, Any], seen: np.ndarray | None) -> None:
+def _save(out: OutputFolder, snapshot: Snapshot, about: dict[str, Any], seen: np.ndarray | None) -> None:
     curves, last = snapshot.curves, snapshot.curves[-1]
     if last["validation"] == max(row["validation"] for row in curves):
         best = {**about, "epoch": last["epoch"], "validation": last["validation"]}
-        write_weights(out / WEIGHTS, snapshot.network, best, seen)
-    rows = [",".join(last), *(",".join(f"{value:.6g}" for value in row.values()) for row in curves)]
-    write_text(out / "curves.csv", "\n".join(rows) + "\n")
-    save_checkpoint(out / CHECKPOINT, snapshot, about)
+        with out.replacing(WEIGHTS) as scratch:
+            write_weights(scratch, snapshot.network, best, seen)
+    out.write_text(CURVES, curves_csv(curves))
+    with out.replacing(CHECKPOINT) as scratch:
+        save_checkpoint(scratch, snapshot, about)
 
 
 def learning_rate(schedule: Schedule, epoch: float, scores: list[float]) -> float:
@@ -130,6 +139,11 @@ def learning_rate(schedule: Schedule, epoch: float, scores: list[float]) -> floa
         if stalled > schedule.patience:
             rate, stalled = rate / 10, 0
     return rate
+
+
+def is_first_process() -> bool:
+    """Under `torchrun`, one process writes and speaks for all."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def hold_out(count: int, share: float, seed: int, *, least: int = 1) -> np.ndarray:

@@ -18,6 +18,7 @@ from writer_features.deep.storage import read_tensors
 from writer_features.deep.unet import LEVELS
 from writer_features.digests import digest
 from writer_features.errors import DataError, PageError
+from writer_features.outputs import OutputFolder
 from writer_features.pages.reading import read_pixels
 from writer_features.settings import Settings, TextureTraining
 from writer_features.training.batches import Batch
@@ -41,7 +42,7 @@ class Classifier(nn.Module):
         return self.logits(self.encoder(images) * math.sqrt(self.encoder.length))
 
 
-def train_texture(folder: Path, out: Path, settings: Settings) -> Trained:
+def train_texture(folder: Path, out: OutputFolder, settings: Settings) -> Trained:
     """The test images are scored once, with the epoch that was best on a part of the training images."""
     options, textures = settings.train.texture, load_textures(folder, seed=settings.seed)
     task = texture_task(textures, settings)

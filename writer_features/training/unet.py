@@ -15,6 +15,7 @@ from writer_features.datasets.dibco import f_measure, find_pairs, read_pair
 from writer_features.deep.device import as_batch, infer
 from writer_features.deep.unet import UNet, measure_levels, standardize
 from writer_features.errors import DataError
+from writer_features.outputs import OutputFolder
 from writer_features.settings import Settings, UnetTraining
 from writer_features.training.batches import Batch
 from writer_features.training.loop import Task, Trained, hold_out, train
@@ -29,7 +30,7 @@ class Example:
     levels: tuple[np.ndarray, float]
 
 
-def train_unet(folders: Sequence[Path], out: Path, settings: Settings) -> Trained:
+def train_unet(folders: Sequence[Path], out: OutputFolder, settings: Settings) -> Trained:
     return train(unet_task(folders, settings), settings.train.unet, out, seed=settings.seed, device=settings.device)
 
 

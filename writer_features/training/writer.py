@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from writer_features.errors import SettingsError
 from writer_features.execution.run import Run
+from writer_features.outputs import OutputFolder
 from writer_features.pages.sample import Sample
 from writer_features.settings import Settings
 from writer_features.sources.network import Network
@@ -15,7 +15,7 @@ from writer_features.training.outline import outline_task
 from writer_features.training.patches import patches_task
 
 
-def train_writer(datasets: Sequence[Sequence[Sample]], out: Path, settings: Settings, run: Run) -> Trained:
+def train_writer(datasets: Sequence[Sequence[Sample]], out: OutputFolder, settings: Settings, run: Run) -> Trained:
     """The source `network` if the settings name it, else `outline`.
 
     Equal labels in two datasets are taken for different people.

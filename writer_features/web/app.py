@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from writer_features.api.options import Options
-from writer_features.errors import WriterFeaturesError
+from writer_features.errors import StaleViewError, UnconfirmedError, WriterFeaturesError
 from writer_features.web import editing, evidence, images, listing
 from writer_features.web.guard import Guard, refusal
 from writer_features.web.state import AbandonedError, GoneError, ServerState
@@ -19,6 +19,8 @@ def create_app(collection: Path, scratch: Path, token: str, options: Options) ->
     app.state.server = ServerState(collection, scratch, token, options)
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(WriterFeaturesError, lambda _, error: refusal(400, str(error)))
+    app.add_exception_handler(StaleViewError, lambda _, error: JSONResponse({"error": str(error), "stale": True}, 409))
+    app.add_exception_handler(UnconfirmedError, _question)
     app.add_exception_handler(GoneError, lambda _, error: refusal(404, str(error)))
     app.add_exception_handler(AbandonedError, lambda *_: refusal(408, "The request was given up."))
     app.add_exception_handler(RequestValidationError, _invalid)
@@ -26,6 +28,10 @@ def create_app(collection: Path, scratch: Path, token: str, options: Options) ->
         app.include_router(routes.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
+
+
+def _question(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"error": error.args[0], "question": f"{error.args[0]} Do it anyway?"}, 409)
 
 
 def _invalid(_: Request, error: Exception) -> JSONResponse:

@@ -1,12 +1,14 @@
 """Routes that change the collection. `Guard` has checked their token."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Depends, Request
+from fastapi import APIRouter, Body, Depends, Query, Request
 from pydantic import Field
 
-from writer_features.collection import boxes, edits
-from writer_features.errors import CollectionError
+from writer_features.collection import edits
+from writer_features.collection.editor import Terms
+from writer_features.collection.passages import move_passage
+from writer_features.collection.undoing import step
 from writer_features.pages.sample import Box
 from writer_features.web.listing import Json
 from writer_features.web.state import Server
@@ -23,51 +25,57 @@ MaybeHand = Annotated[int | None, Body(embed=True)]
 Pixels = Annotated[int, Field(ge=0, lt=10**6)]
 
 
+def _terms(replace: bool = False, seen: Annotated[int | None, Query(ge=0, lt=2**63)] = None) -> Terms:
+    return Terms(replace, seen)
+
+
+Asked = Annotated[Terms, Depends(_terms)]
+
+
 @router.post("/name")
-def name(server: Server, hand: Hand, name: Text) -> Json:
-    return {"hand": edits.name_hand(server.store.database, hand, name)}
+def name(server: Server, terms: Asked, hand: Hand, name: Text) -> Json:
+    return {"hand": edits.name_hand(server.store.database, hand, name, terms)}
 
 
 @router.post("/merge")
-def merge(server: Server, hand: Hand, into: Hand) -> Json:
-    return {"hand": edits.merge_hands(server.store.database, [into, hand])}
+def merge(server: Server, terms: Asked, hand: Hand, into: Hand) -> Json:
+    return {"hand": edits.merge_hands(server.store.database, [into, hand], terms)}
 
 
 @router.post("/move")
 async def move(
     request: Request,
     server: Server,
+    terms: Asked,
     page: Text,
     to: MaybeHand = None,
     region: Annotated[tuple[Pixels, Pixels, Pixels, Pixels] | None, Body()] = None,
 ) -> Json:
     def work() -> Json:
         if region is None:
-            return {"hand": edits.move_samples(server.store.database, [page], to)}
-        number = server.opened.model_number
-        return {"hand": boxes.move_box(server.store, page, Box(*region), to, server.model, number, server.run)}
+            return {"hand": edits.move_samples(server.store.database, [page], to, terms)}
+        opened = server.opened._replace(run=server.run)
+        return {"hand": move_passage(*opened, name=page, box=Box(*region), to=to, terms=terms)}
 
     await server.clustered(request)
     return await server.in_turn(request, work)
 
 
 @router.post("/note")
-def note(server: Server, text: Text, page: Annotated[str | None, Body()] = None, hand: MaybeHand = None) -> Json:
-    edits.write_note(server.store.database, text, page=page, hand=hand)
+def note(
+    server: Server, terms: Asked, text: Text, page: Annotated[str | None, Body()] = None, hand: MaybeHand = None
+) -> Json:
+    edits.write_note(server.store.database, text, page, hand, terms)
     return {}
 
 
-@router.post("/undo")
-async def undo(request: Request, server: Server, expected: Text) -> Json:
-    """`expected` is what the button said: another tab may have made an edit since."""
-
-    def work() -> Json:
-        with server.store.reading() as held:
-            if (last := held.last_edit()) and last.description != expected:
-                raise CollectionError(f"The last edit is now {last.description}. Nothing was undone.")
-        return {"undone": boxes.undo(server.store, server.model, server.opened.model_number, server.run)}
-
-    return await server.in_turn(request, work)
+@router.post("/step/{verb}")
+async def undo_or_redo(
+    request: Request, server: Server, verb: Literal["undo", "redo"], edit: Annotated[int, Body(embed=True)]
+) -> Json:
+    """`edit` is the one that the button named: another tab may have made one since."""
+    await server.in_turn(request, lambda: step(*server.opened._replace(run=server.run), verb=verb, expected=edit))
+    return {}
 
 
 @router.post("/cluster")

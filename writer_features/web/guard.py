@@ -8,6 +8,8 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from writer_features.text import clean_text
+
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 # Python asks the registry on Windows, which may call a script plain text. The browser would then refuse it.
 STATIC_TYPES = {
@@ -25,7 +27,7 @@ UPLOADS = "/api/uploads"  # They change no collection, and need no token.
 
 
 def refusal(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message}, status)
+    return JSONResponse({"error": clean_text(message)}, status)
 
 
 def has_token(headers: Headers, token: str) -> bool:

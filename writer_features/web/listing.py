@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 
+from writer_features.collection import log
 from writer_features.collection.overview import Member, Overview
 from writer_features.collection.regions import read_region
 from writer_features.pages.sample import Outline
 from writer_features.report.hands import hands_csv
-from writer_features.text import searchable
+from writer_features.text import clean_text, searchable
 from writer_features.web.guard import has_token
 from writer_features.web.state import GoneError, Server
 
@@ -37,14 +38,14 @@ def card(member: Member, overview: Overview) -> Json:
 def collection(request: Request, server: Server) -> Json:
     overview, is_read_only = server.overview(), server.store.database.is_read_only
     with server.store.reading() as held:
-        last = held.last_edit()
+        steps = {"undo": log.to_undo(held), "redo": log.to_redo(held)}
     return {
-        "title": server.store.folder.name,
+        "title": clean_text(server.store.folder.name),
         "version": overview.version,
         "skipped": len(overview.skipped),
         "readOnly": is_read_only,
         "editable": not is_read_only and has_token(request.headers, server.token),
-        "lastEdit": last and last.description,
+        "steps": steps,
     }
 
 
@@ -73,7 +74,8 @@ def page(id_: str, server: Server) -> Json:
     ]
     order = [member.id for member in members if member.parent is None]
     at = order.index(main)
-    return card(member, overview) | {"samples": samples, "previous": order[at - 1 : at], "next": order[at + 1 : at + 2]}
+    neighbours = {"previous": order[at - 1 : at], "next": order[at + 1 : at + 2]}
+    return card(member, overview) | neighbours | {"samples": samples, "version": overview.version}
 
 
 @router.get("/hands")
@@ -86,6 +88,7 @@ async def hands(request: Request, server: Server, containing: str = "", start: S
     ]
     listed = [_hand(hand, overview, 0, SHOWN_OF_A_HAND) for hand in found[start : start + HANDS_LISTED]]
     return _part(listed, found, HANDS_LISTED) | {
+        "version": overview.version,
         "near": _near(overview)[:MOST_REMARKS],
         "disagreements": overview.disagreements[:MOST_REMARKS],
         "export": server.offer(lambda: hands_csv(overview.hands(), for_excel=True), f"hands-{overview.version}"),
@@ -98,7 +101,7 @@ async def hand(hand: int, request: Request, server: Server, start: Start = 0) ->
     if hand not in overview.by_hand:
         raise GoneError(f"There is no hand {hand}. It may have been merged into another.")
     near = [pair for pair in _near(overview) if hand in pair["hands"]]
-    return _hand(hand, overview, start, LISTED) | {"near": near[:MOST_REMARKS]}
+    return _hand(hand, overview, start, LISTED) | {"near": near[:MOST_REMARKS], "version": overview.version}
 
 
 @router.get("/volume")
@@ -116,6 +119,13 @@ async def volume(request: Request, server: Server) -> Response:
 def skipped(server: Server, start: Start = 0) -> Json:
     found = list(server.overview().skipped.items())
     return _part([{"page": name, "reason": reason} for name, reason in found[start : start + 500]], found, 500)
+
+
+@router.get("/history")
+def history(server: Server, start: Start = 0) -> Json:
+    with server.store.reading() as held:
+        edits = log.history(held)[::-1]
+    return _part(list(map(asdict, edits[start : start + 200])), edits, 200)
 
 
 @router.get("/exports/{key}")

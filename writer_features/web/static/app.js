@@ -1,13 +1,15 @@
 // Every view has an address: #/NAME/ARGUMENT?KEY=VALUE. This shows the one that the address names.
 import { $, element, link, waiting } from "./dom.js";
-import { edit } from "./editing.js";
+import { edit, orphanedDrafts } from "./editing.js";
 import { handsView, handView } from "./hands.js";
+import { historyView } from "./history.js";
 import { clearError, complain, tell } from "./messages.js";
 import { pagesView, skippedView } from "./pages.js";
 import { pairView } from "./pair.js";
 import { searchView } from "./search.js";
 import { refreshCollection } from "./server.js";
 import { volumeView } from "./volume.js";
+import { capitalized } from "./words.js";
 
 const SORTING = "Sorting the pages into hands. The first time, that may take a while…";
 const VIEWS = {
@@ -17,21 +19,26 @@ const VIEWS = {
   hands: { build: handsView, tab: "hands", doing: SORTING },
   hand: { build: handView, tab: "hands", doing: SORTING },
   volume: { build: volumeView, tab: "volume", doing: SORTING },
+  history: { build: historyView, tab: "history" },
   skipped: { build: skippedView, tab: "skipped" },
 };
 let leaving = new AbortController();
 
 async function showHeader() {
-  const { title, skipped, readOnly, editable, lastEdit } = await refreshCollection();
+  const { title, skipped, readOnly, editable, steps } = await refreshCollection();
   $("title").textContent = document.title = title;
   Object.assign($("skipped"), { textContent: `Skipped (${skipped})`, hidden: !skipped });
-  Object.assign($("undo"), { textContent: `Undo ${lastEdit}`, hidden: !(editable && lastEdit) });
-  $("undo").onclick = () => edit("undo", { expected: lastEdit });
+  for (const [verb, next] of Object.entries(steps)) {
+    const label = `${capitalized(verb)} ${next?.description}`;
+    Object.assign($(verb), { textContent: label, title: label, hidden: !(editable && next) });
+    // The second click of a double click would act on the next edit.
+    $(verb).onclick = ({ detail: clicks }) => clicks < 2 && edit(`step/${verb}`, { edit: next.id });
+  }
   $("access").textContent = readOnly ? "Read-only" : editable ? "" : "To make changes, open the address that the terminal shows.";
 }
 
-// With `inPlace`, as after an edit, the old view stays until the new one is ready.
-async function show({ inPlace = false } = {}) {
+// With `inPlace`, as after an edit, the old view stays until the new one is ready. `refusal` is why that edit failed.
+async function show({ inPlace = false, refusal } = {}) {
   leaving.abort(); // So that the server does not begin what nobody waits for.
   const { signal } = (leaving = new AbortController());
   const [path, query] = location.hash.slice(2).split("?");
@@ -51,14 +58,16 @@ async function show({ inPlace = false } = {}) {
     scrollTo(0, scrolled);
   } catch (error) {
     if (signal.aborted) return;
-    $("view").replaceChildren(element("p", {}, "This cannot be shown. ", link("pages", {}, "Go to the pages")));
+    $("view").replaceChildren(element("p", {}, "This cannot be shown. ", link("pages", {}, "Go to the pages")),
+      ...(name === "hand" ? orphanedDrafts(parts[0]) : []));
     complain(error);
   }
+  if (refusal) complain(refusal);
   tell("");
 }
 
 history.scrollRestoration = "manual"; // The browser would try before the view is there.
 addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
 addEventListener("hashchange", () => show());
-addEventListener("edited", () => show({ inPlace: true }));
+addEventListener("edited", ({ detail: refusal }) => show({ inPlace: true, refusal }));
 show();

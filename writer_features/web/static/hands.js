@@ -26,7 +26,7 @@ export async function handsView(_, values, signal) {
       element("p", { className: "row" }, element("b", { id: "hand-count" }, counted(found.total, "hand")),
         !own.containing && exportButton(found.export, "hands.csv"), clusterButton()),
       quiet("A sample is a page's main hand, or another hand on it. ", SURE),
-      found.near.length && folded(`Hands that are nearly one (${found.near.length})`, nearHands(found.near, mergeButton)),
+      found.near.length && folded(`Hands that are nearly one (${found.near.length})`, nearHands(found.near, mergeButton(found.version))),
       found.disagreements.length && folded(`Where the handwriting speaks against the names (${found.disagreements.length})`,
         element("ul", {}, found.disagreements.map((line) => element("li", {}, line)))),
       found.items.map(summary), pager("hands", own, found));
@@ -45,9 +45,9 @@ export async function handView([number], values, signal) {
     .catch((error) => forms.replaceChildren(quiet(error.message)));
   return [
     element("h2", {}, handLabel(hand.hand, hand.name), " ", element("small", {}, counted(hand.total, "sample"))),
-    element("div", { className: "row" }, nameForm(hand), mergeForm(hand), noteForm({ hand: hand.hand }, hand.note)),
+    element("div", { className: "row" }, nameForm(hand), mergeForm(hand), noteForm({ hand: hand.hand }, hand.note, hand.version)),
     element("h3", {}, "Typical forms"), forms,
-    hand.near.length && [element("h3", {}, "Nearly one hand"), nearHands(hand.near, mergeButton)],
+    hand.near.length && [element("h3", {}, "Nearly one hand"), nearHands(hand.near, mergeButton(hand.version))],
     element("h3", {}, "Samples"), quiet(SURE, " Open one to move it out."),
     cards(hand.items.map(member)), pager(`hand/${number}`, values, hand),
   ];

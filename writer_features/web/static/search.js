@@ -1,7 +1,7 @@
 // The view of one sample: its page, its hand, and the search with it.
 import { card, cards, colourOf, handLink } from "./cards.js";
 import { element, go, link, quiet, waiting, withQuery } from "./dom.js";
-import { moveForm, noteForm } from "./editing.js";
+import { moveForm, noteForm, outlineButton } from "./editing.js";
 import { ask, exportButton, remembered } from "./server.js";
 import { markableSheet } from "./sheet.js";
 import { uploadsWith } from "./uploads.js";
@@ -58,6 +58,8 @@ export async function searchView([id], { region, at }, signal) {
       element("nav", { className: "pager", aria: { label: "Neighbouring pages" } },
         query.previous?.map((own) => link(`page/${own}`, {}, "← Previous page")), query.next?.map((own) => link(`page/${own}`, {}, "Next page →"))),
       handsOnPage(query), marked.sheet, marked.form,
-      !query.isUpload && [moveForm(region ? page.page : query.page, numbers(region)), noteForm({ page: query.page }, query.note)]),
+      !query.isUpload && moveForm(region ? page.page : query.page, numbers(region), query.version),
+      region && query.samples.slice(1).map((other) => outlineButton(other, numbers(region), query.version)),
+      !query.isUpload && noteForm({ page: query.page }, query.note, query.version)),
     results);
 }

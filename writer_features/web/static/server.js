@@ -18,7 +18,7 @@ async function request(path, options = {}) {
   });
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
-  throw new Error(body.error ?? "Something went wrong. The terminal that runs `writer-features serve` says what.");
+  throw Object.assign(new Error(body.error ?? "Something went wrong. The terminal that runs `writer-features serve` says what."), body);
 }
 
 export const ask = async (path, options) => (await request(path, options)).json();
