@@ -17,6 +17,15 @@ archives:
     correspondence-part: {Top-1: 95.6, mAP: 95.0, Skipped: 0}
     wills-part: {Top-1: 81.5, mAP: 86.7, Skipped: 0}
     manuscripts-part: {Top-1: 100.0, mAP: 100.0, Skipped: 0}
+    forms: {Top-1: 83.3, mAP: 74.0, Skipped: 5}
+    correspondence: {Top-1: 93.3, mAP: 92.9, Skipped: 0}
+    wills: {Top-1: 66.7, mAP: 74.0, Skipped: 0}
+    book-hands: {Top-1: 96.9, mAP: 95.8, Skipped: 4}
+    manuscripts: {Top-1: 100.0, mAP: 99.2, Skipped: 0}
+    letters: {Top-1: 100.0, mAP: 100.0, Skipped: 0}
+    voynich: {Top-1: 85.1, mAP: 76.3, Skipped: 0}
+    iam-subset: {Top-1: 99.0, mAP: 98.4, Skipped: 0}
+    wills-envelopes: {Top-1: 83.3, mAP: 86.5, Skipped: 0}
 test-folders:
   may_fall: {Top-1: 0.3, mAP: 0.2, mAP without the bridge: 0.3, Adapted mAP: 0.3, Re-ranked Top-1: 0.4, Re-ranked mAP: 0.4}
 jain2014:
@@ -33,11 +42,18 @@ ink:
   hardware: 2 cores (AMD EPYC)
   rows:
     book-hands-part: {Kept: 88.8, Kept of the worst page: 60.6, In the blocks: 99.5}
+    manuscripts: {Kept: 93.1, Kept of the worst page: 51.9, In the blocks: 99.9}
+    letters: {Kept: 91.4, Kept of the worst page: 49.6, In the blocks: 97.1}
+    book-hands: {Kept: 87.5, Kept of the worst page: 0.0, In the blocks: 96.5}
 skipped:
   may_rise: {Without XML: 0, With XML: 0}
   hardware: 2 cores (AMD EPYC)
   rows:
     otinel: {Pages: 52, Without XML: 9, With XML: 15}
+    book-hands: {Pages: 131, Without XML: 4, With XML: 3}
+    manuscripts: {Pages: 38, Without XML: 0, With XML: 0}
+    forms: {Pages: 141, Without XML: 0, With XML: 0}
+    wills: {Pages: 50, Without XML: 0, With XML: 0}
 binarization:
   may_fall: {DIBCO 2016: 0.2, DIBCO 2017: 0.2, DIBCO 2018: 0.2, All 38: 0.2}
 volumes:
@@ -46,9 +62,15 @@ volumes:
   hardware: 2 cores (AMD EPYC)
   rows:
     otinel: {Adjusted Rand index: 0.14, Scribes: 2, Main hands found: 1, Skipped: 9}
+    eutyches: {Adjusted Rand index: 0.96, Scribes: 4, Main hands found: 3, Skipped: 0}
+    copyists: {Adjusted Rand index: 0.9, Scribes: 2, Main hands found: 5, Skipped: 0}
+    voynich: {Adjusted Rand index: -0.02, Scribes: 4, Main hands found: 2, Skipped: 0}
 dealt:
   may_fall: {Found: 0.5, Right number of hands: 2}
   may_rise: {False changes: 2}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    iam-subset: {Changes: 620, Found: 100.0, False changes: 9, Right number of hands: 94.0}
 joined:
   may_fall: {Right number of hands: 2.7, Ink given to its hand: 1}
   hardware: 2 cores (AMD EPYC)
@@ -58,26 +80,74 @@ joined:
     iam-change: {Right number of hands: 95.0, Ink given to its hand: 97.4}
     iam-note: {Right number of hands: 97.5, Ink given to its hand: 98.2}
     iam-spread: {Right number of hands: 100.0, Ink given to its hand: 99.9}
+    icdar-same: {Right number of hands: 100.0, Ink given to its hand: 100.0}
+    icdar-same-spread: {Right number of hands: 100.0, Ink given to its hand: 100.0}
+    icdar-change: {Right number of hands: 81.6, Ink given to its hand: 90.2}
+    icdar-note: {Right number of hands: 65.0, Ink given to its hand: 82.3}
+    icdar-spread: {Right number of hands: 92.5, Ink given to its hand: 96.2}
 single:
   may_rise: {With a second hand: 1}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    iam-subset: {Pages: 373, With a second hand: 0.0}
+    khatt-paragraphs: {Pages: 107, With a second hand: 0.0}
+    letters: {Pages: 26, With a second hand: 3.8}
+    manuscripts: {Pages: 38, With a second hand: 7.9}
 iiif:
   may_fall: {Pages at the best size: 0}
   may_rise: {Hands too many or too few: 0}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    size-limit: {Pages at the best size: 0, Hands too many or too few: 2}
+    preview: {Pages at the best size: 0, Hands too many or too few: 0}
+    tiles: {Pages at the best size: 0, Hands too many or too few: 0}
+    rate-limit: {Pages at the best size: 0, Hands too many or too few: 0}
+    closed-run: {Pages at the best size: 1, Hands too many or too few: 1}
+    region: {Pages at the best size: 0, Hands too many or too few: 1}
+    bad-body: {Pages at the best size: 0, Hands too many or too few: 2}
 searches:
   may_fall: {Right: 2}
   may_rise: {Wrong: 1}
   hardware: 2 cores (AMD EPYC)
   rows:
     correspondence-part: {Queries: 47, Wrong: 6.4, Right: 91.5}
+    forms: {Queries: 393, Wrong: 12.2, Right: 73.3}
+    correspondence: {Queries: 192, Wrong: 6.2, Right: 77.6}
+    manuscripts: {Queries: 116, Wrong: 5.2, Right: 87.1}
 altered:
   may_fall: {Top-1: 1.7, Right: 3.4}
   may_rise: {Wrong: 1.7}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    clean: {Top-1: 98.3, Wrong: 1.7, Right: 96.7}
+    200dpi: {Top-1: 98.3, Wrong: 1.7, Right: 93.3}
+    600dpi: {Top-1: 98.3, Wrong: 1.7, Right: 95.0}
+    thick-pen: {Top-1: 98.3, Wrong: 6.7, Right: 63.3}
+    skewed: {Top-1: 98.3, Wrong: 1.7, Right: 93.3}
+    ruled: {Top-1: 98.3, Wrong: 1.7, Right: 93.3}
+    photographed: {Top-1: 98.3, Wrong: 1.7, Right: 93.3}
+    inverted: {Top-1: 98.3, Wrong: 1.7, Right: 96.7}
+    felt-pen: {Top-1: 66.7, Wrong: 100.0, Right: 0.0}
+    blurred: {Top-1: 76.7, Wrong: 93.3, Right: 0.0}
+    coarse: {Top-1: 98.3, Wrong: 23.3, Right: 26.7}
+    dotted: {Top-1: 91.7, Wrong: 88.3, Right: 0.0}
+    squared: {Top-1: 0.0, Wrong: 0.0, Right: 0.0}
+    graph-paper: {Top-1: 3.3, Wrong: 75.0, Right: 0.0}
+    crossed-out: {Top-1: 98.3, Wrong: 3.3, Right: 83.3}
+    show-through: {Top-1: 98.3, Wrong: 1.7, Right: 96.7}
+    1200dpi: {Top-1: 100.0, Wrong: 0.0, Right: 100.0}
 altered-icdar:
   may_fall: {Top-1: 1.7, Right: 3.4}
   may_rise: {Wrong: 1.7}
 small:
   may_fall: {B-cubed F: 1, 'Own pages: right': 2}
   may_rise: {'Own pages: wrong': 1, 'Strangers: wrong': 1, 'Strangers: unsure': 2}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    iam-subset: {B-cubed F: 99.0, 'Own pages: wrong': 1.3, 'Own pages: right': 98.7, 'Strangers: wrong': 0.0, 'Strangers: unsure': 0.0}
+    manuscripts: {B-cubed F: 98.5, 'Own pages: wrong': 0.0, 'Own pages: right': 95.2, 'Strangers: wrong': 0.0, 'Strangers: unsure': 0.0}
+    letters: {B-cubed F: 89.4, 'Own pages: wrong': 0.0, 'Own pages: right': 91.1, 'Strangers: wrong': 0.0, 'Strangers: unsure': 0.0}
+    wills: {B-cubed F: 92.2, 'Own pages: wrong': 18.7, 'Own pages: right': 63.9, 'Strangers: wrong': 1.6, 'Strangers: unsure': 7.0}
 large:
   may_fall: {Adjusted Rand index: 0.015, 'Own pages: right': 2}
   may_rise: {'Own pages: wrong': 1, 'Strangers: wrong': 1, 'Strangers: unsure': 3}
@@ -88,6 +158,11 @@ pairs:
   may_rise: {EER: 0.1, Cllr: 0.01}
 ratios:
   may_rise: {Cllr: 0.02, Tenfold against one writer: 1.5, Tenfold for two writers as one: 0.5}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    line: {Cllr: 0.111, Tenfold against one writer: 2.5, Tenfold for two writers as one: 0.0}
+    two-lines: {Cllr: 0.093, Tenfold against one writer: 2.5, Tenfold for two writers as one: 0.0}
+    page: {Cllr: 0.092, Tenfold against one writer: 1.2, Tenfold for two writers as one: 0.0}
 speed:
   may_fall: {mAP: 0.5, Times as fast: 2.5}
 release:

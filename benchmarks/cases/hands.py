@@ -115,14 +115,14 @@ def from_iiif_server(behaviour: str) -> Figures:
     files, rules = iiif_server.four_forms(), iiif_server.CASES[behaviour]
     with iiif_server.serving(files, rules) as address:
         try:
-            pages = [page for page in wf.hands(address, cache=scratch()).pages if page.hand]
+            pages = wf.hands(address, cache=scratch()).pages
         except wf.WriterFeaturesError:
             pages = []
     areas = (min(np.prod(Image.open(file).size), rules.max_area) for file in files)
-    right = [0.9 < np.prod(page.size) / area < 1.1 for page, area in zip(pages, areas, strict=False)]
+    right = [0.9 < np.prod(page.size or 0) / area < 1.1 for page, area in zip(pages, areas, strict=False)]
     return {
         "Pages at the best size": int(sum(right)),
-        "Hands too many or too few": abs(len({page.hand for page in pages}) - 2),
+        "Hands too many or too few": abs(len({page.hand for page in pages} - {None}) - 2),
     }
 
 

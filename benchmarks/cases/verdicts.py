@@ -88,7 +88,7 @@ def searches(name: str, turns: int = TURNS) -> Figures:
     for turn in range(turns):
         strangers = [page for pages in written[turn::TURNS] for page in pages]
         known = [pages for number, pages in enumerate(written) if number % TURNS != turn]
-        asking = [page for pages in known if len(pages) > 1 for page in pages[::3]]
+        asking = [page for pages in known if len(pages) > 1 for page in pages][::3]
         archive, halves = (
             Archive([page for pages in known for page in pages if page not in asking]),
             upper_halves(asking),
