@@ -74,7 +74,8 @@ def load_settings(
         values = (_merge if key.startswith("fusion.weights.") else _override)(values, value)
     if isinstance(values["sources"], list | tuple):
         values["sources"] = [*values["sources"], *(name for name in joining if name not in values["sources"])]
-    return build_settings(values, classes | {name: type(source) for name, source in joining.items()})
+    settings = build_settings(values, classes | {name: type(source) for name, source in joining.items()})
+    return settings if isinstance(pipeline, Settings) else in_force(settings)
 
 
 def build_settings(values: Mapping[str, Any], classes: Mapping[str, type[Source]]) -> Settings:
@@ -118,8 +119,11 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
 def in_force(settings: Settings, *, strict: bool = False) -> Settings:
     """With every step turned off that has no effect, because one that it needs is off. `strict` is `benchmark`'s."""
     adapts = settings.collection.adapt and not strict
-    steps = {"collection.adapt": adapts, "collection.rerank": adapts and settings.collection.rerank}
-    return load_settings(settings, steps | {"fusion.correct": settings.fusion.correct and settings.whitening.enabled})
+    collection = settings.collection.model_copy(
+        update={"adapt": adapts, "rerank": adapts and settings.collection.rerank}
+    )
+    fusion = settings.fusion.model_copy(update={"correct": settings.fusion.correct and settings.whitening.enabled})
+    return settings.model_copy(update={"collection": collection, "fusion": fusion})
 
 
 def to_yaml(settings: Settings) -> str:

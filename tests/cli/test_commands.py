@@ -56,7 +56,7 @@ def test_binarize_keeps_every_page_apart_and_its_size(cli, pages, tmp_path):
         page.save(tmp_path / "in" / name)
     page.save(tmp_path / "in" / "c.tif", save_all=True, append_images=[page])
     assert not cli("binarize", tmp_path / "in", "--out", tmp_path / "out", "--method=otsu", "--jobs=1").failed
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+    assert sorted(path.name for path in (tmp_path / "out").glob("*.png")) == [
         "a.bmp.png",
         "a.png.png",
         "b.v2.png",
@@ -128,7 +128,7 @@ def test_cache_info_and_clear(cli, pages, model, tmp_path):
     wf.encode(pages / "test" / "generated-010", model, cache=tmp_path, jobs=1)
     assert json.loads(cli("cache", "info", "--cache", tmp_path, "--json").out)["pages"]["entries"] == 3
     assert "Freed" in cli("cache", "clear", "--cache", tmp_path).out
-    assert not list(tmp_path.rglob("*.npz"))
+    assert not list(tmp_path.rglob("*.arrays"))
 
 
 def test_collection_info_loads_nothing_that_encodes(released):

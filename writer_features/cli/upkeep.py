@@ -6,7 +6,7 @@ from writer_features.cli.options import Assignments, CacheFolder, Json, Pipeline
 from writer_features.cli.output import show, show_json
 lazy from writer_features.execution.cache import Cache
 lazy from writer_features.locations import default_cache
-lazy from writer_features.recipes import in_force, load_settings, parse_overrides, to_yaml
+lazy from writer_features.recipes import load_settings, parse_overrides, to_yaml
 
 app = Typer()
 cache = Typer(no_args_is_help=True, help="Inspect or clear the stage cache.")
@@ -16,7 +16,7 @@ app.add_typer(cache, name="cache")
 @app.command()
 def config(pipeline: Pipeline = None, assignments: Assignments = None, json: Json = False) -> None:
     """Print the settings in force, as a file to edit and pass to --pipeline."""
-    settings = in_force(load_settings(pipeline or "default", parse_overrides(assignments or [])))
+    settings = load_settings(pipeline or "default", parse_overrides(assignments or []))
     if json:
         show_json(settings.model_dump(mode="json"))
     else:

@@ -76,9 +76,7 @@ def relabel(collection: Database, writers: Mapping[str, str | None]) -> None:
     with editing(collection, Terms(replace=True)) as edit:
         ids = {edit.find(page): name for page, name in names.items()}
         for id_, name in ids.items():
-            edit.update(
-                [id_], writer=name, labelled_by_user=True, placed=bool(name), **{} if name else {"pinned": None}
-            )
+            edit.update([id_], writer=name, labelled_by_user=True, placed=None, **{} if name else {"pinned": None})
         settle_names(edit.held, ids)
         edit.held.forget_clustering()
         given = list(dict.fromkeys(names.values()))

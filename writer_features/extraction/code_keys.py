@@ -3,7 +3,8 @@
 import inspect
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -16,9 +17,26 @@ INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "p
 # What Python and pydantic derive from the rest of a class, or note about where it stands.
 DERIVED = ("__pydantic", "__annot", "__firstlineno__", "__signature__", "__dict__", "__weakref__", "__abstract", "_abc")
 
+_before_running: dict[str, str] = {}  # The key that a source had before its own code changed its values.
+
 
 def code_key(source: type) -> str:
     """Of its file, and of every function, class and value of the user's that it reaches, as in a notebook."""
+    key = _key_as_it_stands(source)
+    return _before_running.get(key, key)
+
+
+@contextmanager
+def running(sources: Iterable[type]) -> Iterator[None]:
+    """What a source changes as it runs, such as a counter or a network that it loads, is no edit."""
+    keys = {source: code_key(source) for source in sources}
+    try:
+        yield
+    finally:
+        _before_running.update({_key_as_it_stands(source): key for source, key in keys.items()})
+
+
+def _key_as_it_stands(source: type) -> str:
     file = code_file(source)
     return digest(source.__qualname__, file and file_digest(file), *_parts(source, {}))
 

@@ -14,7 +14,7 @@ from writer_features.encoding.fisher import unit_length
 from writer_features.errors import ModelError, PageError, SettingsError
 from writer_features.execution.run import Run, attempt
 from writer_features.extraction import preparation
-from writer_features.extraction.code_keys import code_file, code_key
+from writer_features.extraction.code_keys import code_file, code_key, running
 from writer_features.pages.ink import Ink
 from writer_features.pages.sample import Sample
 from writer_features.pages.scan import DecodedPage
@@ -34,6 +34,13 @@ def map_sources(
 
     With a GPU, all workers prepare pages and do the other sources, and this process has the one copy of each network.
     """
+    with running(type(getattr(settings, name)) for name in names):
+        yield from _map_sources(work, names, samples, settings, run, label)
+
+
+def _map_sources(
+    work: SourceWork, names: Sequence[str], samples: Iterable[Sample], settings: Settings, run: Run, label: str
+) -> Iterator[tuple[Sample, dict]]:
     shared = [name for name in names if run.shares_networks and getattr(settings, name).uses_torch]
     if not shared:
         batch = max((getattr(settings, name).batch for name in names), default=1)
