@@ -26,6 +26,8 @@ def with_tables(text: str, cases: Sequence[Case], expected: Mapping[str, Expecte
         names = place["names"].split()
         shown = [case for name in names for case in named(cases, name) if not case.name.endswith(PART)]
         shown = [case for case in shown if case.row in expected[case.table].rows]
+        if not shown:
+            return f'{place[1]}**Not run.** `make bench CASES="{" ".join(names)}"` measures this.\n{place[4]}'
         if place["columns"]:
             return place[1] + _table(shown, expected, place["columns"].split("; ")) + place[4]
         columns = {column: None for case in shown for column in expected[case.table].rows[case.row]}
