@@ -175,7 +175,7 @@ CASES = [
     _test_case("icdar", "ICDAR 2013: 1,000 clean pages in English and Greek", ICDAR),
     _test_case("khatt", "KHATT: short paragraphs in Arabic", KHATT),
     *(Case(f"jain2014/{row}", method, Tier.FULL, ICDAR, partial(jain2014, method))
-      for row, method in {"kas": "K", "surf": "S", "cgd": "C", "fused": "K&S&C", "tuned": "K&S&C tuned"}.items()),
+      for row, method in {"kas": "K", "surf": "S", "cgd": "C", "fused": "K&S&C", "tuned": "K&S&C*"}.items()),
     _simulated_case("iam-rescans", "`iam-subset`, rescanned", Tier.DEFAULT, ("iam-subset",), iam_pairs, RESCANS),
     _simulated_case("iam-clutter", "`iam-subset`, cluttered", Tier.DEFAULT,
                     ("iam-subset", clutter.CLOTH), iam_pairs, CLUTTER),
