@@ -5,16 +5,16 @@ fitted:
   may_rise: {EER: 0.6}
   hardware: 2 cores (AMD EPYC)
   rows:
-    icdar-halves: {Top-1: 100.0, mAP: 98.2, Re-ranked mAP: 99.0, EER: 1.67, K: 80.7, S: 85.9, C: 89.2, W: 91.0, D: 92.8}
-    khatt-halves: {Top-1: 83.0, mAP: 86.8, Re-ranked mAP: 90.3, EER: 9.43, K: 66.7, S: 80.4, C: 82.5, W: 85.0, D: 75.2}
-    iam-subset: {Top-1: 98.8, mAP: 98.8, Re-ranked mAP: 98.9, EER: 2.47, K: 97.9, S: 98.4, C: 98.8, W: 98.8, D: 97.8}
+    icdar-halves: {Top-1: 100.0, mAP: 98.2, Re-ranked mAP: 99.1, EER: 1.67, K: 80.7, S: 85.9, C: 89.2, W: 91.0, D: 92.4}
+    khatt-halves: {Top-1: 84.9, mAP: 88.0, Re-ranked mAP: 92.7, EER: 9.43, K: 66.7, S: 80.4, C: 82.5, W: 85.0, D: 75.4}
+    iam-subset: {Top-1: 98.8, mAP: 98.8, Re-ranked mAP: 98.9, EER: 2.21, K: 98.5, S: 98.6, C: 98.8, W: 98.9, D: 97.6}
 archives:
   may_fall: {Top-1: 2, mAP: 0.7}
   may_rise: {Skipped: 0}
   hardware: 2 cores (AMD EPYC)
   rows:
     forms-part: {Top-1: 93.2, mAP: 81.9, Skipped: 0}
-    correspondence-part: {Top-1: 95.6, mAP: 95.0, Skipped: 0}
+    correspondence-part: {Top-1: 95.6, mAP: 94.8, Skipped: 0}
     wills-part: {Top-1: 81.5, mAP: 86.7, Skipped: 0}
     manuscripts-part: {Top-1: 100.0, mAP: 100.0, Skipped: 0}
     forms: {Top-1: 83.3, mAP: 74.0, Skipped: 5}
@@ -28,8 +28,20 @@ archives:
     wills-envelopes: {Top-1: 83.3, mAP: 86.5, Skipped: 0}
 test-folders:
   may_fall: {Top-1: 0.3, mAP: 0.2, mAP without the bridge: 0.3, Adapted mAP: 0.3, Re-ranked Top-1: 0.4, Re-ranked mAP: 0.4}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    icdar-english: {Top-1: 99.4, mAP: 99.5, mAP without the bridge: 99.5, Adapted mAP: 99.6, Re-ranked Top-1: 99.5, Re-ranked mAP: 99.6, Deviation of mAP: 0.1}
+    icdar-greek: {Top-1: 100.0, mAP: 100.0, mAP without the bridge: 100.0, Adapted mAP: 100.0, Re-ranked Top-1: 100.0, Re-ranked mAP: 100.0, Deviation of mAP: 0.0}
+    icdar: {Top-1: 99.8, mAP: 95.4, mAP without the bridge: 89.0, Adapted mAP: 95.4, Re-ranked Top-1: 99.8, Re-ranked mAP: 98.5, Deviation of mAP: 0.2}
+    khatt: {Top-1: 96.0, mAP: 96.8, mAP without the bridge: 96.8, Adapted mAP: 97.1, Re-ranked Top-1: 97.2, Re-ranked mAP: 97.8, Deviation of mAP: 0.2}
 jain2014:
   may_fall: {English Top-1: 1, English mAP: 0.6, Greek Top-1: 1, Greek mAP: 0.6, All Top-1: 0.6, All mAP: 0.6}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    kas: {English Top-1: 92.8, English mAP: 94.2, English in the paper: 92.4 / 94.2, Greek Top-1: 92.8, Greek mAP: 94.6, Greek in the paper: 93.2 / 95.2, All Top-1: 93.6, All mAP: 64.4}
+    surf: {English Top-1: 95.6, English mAP: 96.5, English in the paper: 94.6 / 95.9, Greek Top-1: 97.4, Greek mAP: 98.2, Greek in the paper: 94.6 / 96.4, All Top-1: 97.0, All mAP: 70.8}
+    cgd: {English Top-1: 97.8, English mAP: 98.2, English in the paper: 96.4 / 97.1, Greek Top-1: 97.8, Greek mAP: 98.6, Greek in the paper: 97.2 / 98.4, All Top-1: 98.0, All mAP: 76.3}
+    fused: {English Top-1: 96.4, English mAP: 96.9, English in the paper: 97.0 / 97.6, Greek Top-1: 98.4, Greek mAP: 98.7, Greek in the paper: 98.2 / 98.8, All Top-1: 97.8, All mAP: 74.9}
 simulated:
   may_fall: {Top-1: 0.8, mAP: 0.5}
   may_rise: {Skipped: 0}
@@ -37,6 +49,8 @@ simulated:
   rows:
     iam-rescans: {Top-1: 98.1, mAP: 98.6, Skipped: 0}
     iam-clutter: {Top-1: 98.8, mAP: 98.9, Skipped: 0}
+    icdar-rescans: {Top-1: 99.2, mAP: 99.3, Skipped: 0}
+    icdar-clutter: {Top-1: 99.6, mAP: 99.6, Skipped: 0}
 ink:
   may_fall: {Kept: 0.5, Kept of the worst page: 3, In the blocks: 0.5}
   hardware: 2 cores (AMD EPYC)
@@ -56,6 +70,12 @@ skipped:
     wills: {Pages: 50, Without XML: 0, With XML: 0}
 binarization:
   may_fall: {DIBCO 2016: 0.2, DIBCO 2017: 0.2, DIBCO 2018: 0.2, All 38: 0.2}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    adaptive: {DIBCO 2016: 88.3, DIBCO 2017: 87.4, DIBCO 2018: 84.6, All 38: 86.9}
+    otsu: {DIBCO 2016: 86.6, DIBCO 2017: 76.4, DIBCO 2018: 51.5, All 38: 72.5}
+    sauvola: {DIBCO 2016: 84.5, DIBCO 2017: 81.8, DIBCO 2018: 64.8, All 38: 78.0}
+    unet: {DIBCO 2016: 90.5, DIBCO 2017: 90.6, DIBCO 2018: 88.6, All 38: 90.1}
 volumes:
   may_fall: {Adjusted Rand index: 0.03}
   may_rise: {Skipped: 0}
@@ -101,7 +121,7 @@ iiif:
     size-limit: {Pages at the best size: 0, Hands too many or too few: 2}
     preview: {Pages at the best size: 0, Hands too many or too few: 0}
     tiles: {Pages at the best size: 0, Hands too many or too few: 0}
-    rate-limit: {Pages at the best size: 0, Hands too many or too few: 0}
+    rate-limit: {Pages at the best size: 2, Hands too many or too few: 0}
     closed-run: {Pages at the best size: 1, Hands too many or too few: 1}
     region: {Pages at the best size: 0, Hands too many or too few: 1}
     bad-body: {Pages at the best size: 0, Hands too many or too few: 2}
@@ -110,10 +130,10 @@ searches:
   may_rise: {Wrong: 1}
   hardware: 2 cores (AMD EPYC)
   rows:
-    correspondence-part: {Queries: 47, Wrong: 6.4, Right: 91.5}
-    forms: {Queries: 393, Wrong: 12.2, Right: 73.3}
-    correspondence: {Queries: 192, Wrong: 6.2, Right: 77.6}
-    manuscripts: {Queries: 116, Wrong: 5.2, Right: 87.1}
+    correspondence-part: {Queries: 43, Wrong: 7.0, Right: 90.7}
+    forms: {Queries: 347, Wrong: 10.7, Right: 74.6}
+    correspondence: {Queries: 176, Wrong: 7.4, Right: 84.7}
+    manuscripts: {Queries: 116, Wrong: 5.2, Right: 88.8}
 altered:
   may_fall: {Top-1: 1.7, Right: 3.4}
   may_rise: {Wrong: 1.7}
@@ -139,6 +159,18 @@ altered:
 altered-icdar:
   may_fall: {Top-1: 1.7, Right: 3.4}
   may_rise: {Wrong: 1.7}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    clean: {Top-1: 98.3, Wrong: 0.0, Right: 93.3}
+    felt-pen: {Top-1: 45.0, Wrong: 98.3, Right: 0.0}
+    blurred: {Top-1: 61.7, Wrong: 96.7, Right: 0.0}
+    coarse: {Top-1: 95.0, Wrong: 15.0, Right: 31.7}
+    dotted: {Top-1: 98.3, Wrong: 65.0, Right: 3.3}
+    squared: {Top-1: 90.0, Wrong: 91.7, Right: 0.0}
+    graph-paper: {Top-1: 31.7, Wrong: 90.0, Right: 0.0}
+    crossed-out: {Top-1: 98.3, Wrong: 1.7, Right: 66.7}
+    show-through: {Top-1: 98.3, Wrong: 0.0, Right: 95.0}
+    1200dpi: {Top-1: 91.7, Wrong: 0.0, Right: 75.0}
 small:
   may_fall: {B-cubed F: 1, 'Own pages: right': 2}
   may_rise: {'Own pages: wrong': 1, 'Strangers: wrong': 1, 'Strangers: unsure': 2}
@@ -148,14 +180,21 @@ small:
     manuscripts: {B-cubed F: 98.5, 'Own pages: wrong': 0.0, 'Own pages: right': 95.2, 'Strangers: wrong': 0.0, 'Strangers: unsure': 0.0}
     letters: {B-cubed F: 89.4, 'Own pages: wrong': 0.0, 'Own pages: right': 91.1, 'Strangers: wrong': 0.0, 'Strangers: unsure': 0.0}
     wills: {B-cubed F: 92.2, 'Own pages: wrong': 18.7, 'Own pages: right': 63.9, 'Strangers: wrong': 1.6, 'Strangers: unsure': 7.0}
+    khatt: {B-cubed F: 98.8, 'Own pages: wrong': 0.3, 'Own pages: right': 88.9, 'Strangers: wrong': 1.0, 'Strangers: unsure': 11.2}
 large:
   may_fall: {Adjusted Rand index: 0.015, 'Own pages: right': 2}
   may_rise: {'Own pages: wrong': 1, 'Strangers: wrong': 1, 'Strangers: unsure': 3}
   hardware: 2 cores (AMD EPYC)
   rows:
-    icdar-halves: {Adjusted Rand index: 0.993, 'Own pages: wrong': 0.0, 'Own pages: right': 100.0, 'Strangers: wrong': 2.0, 'Strangers: unsure': 24.0}
+    icdar-halves: {Adjusted Rand index: 0.993, 'Own pages: wrong': 0.0, 'Own pages: right': 100.0, 'Strangers: wrong': 1.0, 'Strangers: unsure': 25.0}
+    icdar: {Adjusted Rand index: 0.922, 'Own pages: wrong': 0.2, 'Own pages: right': 99.8, 'Strangers: wrong': 0.8, 'Strangers: unsure': 50.4}
 pairs:
   may_rise: {EER: 0.1, Cllr: 0.01}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    icdar-english: {EER: 0.4, Cllr: 0.044}
+    icdar-greek: {EER: 0.0, Cllr: 0.033}
+    icdar-all: {EER: 1.73, Cllr: 0.075}
 ratios:
   may_rise: {Cllr: 0.02, Tenfold against one writer: 1.5, Tenfold for two writers as one: 0.5}
   hardware: 2 cores (AMD EPYC)
