@@ -42,6 +42,7 @@ jain2014:
     surf: {English Top-1: 95.6, English mAP: 96.5, English in the paper: 94.6 / 95.9, Greek Top-1: 97.4, Greek mAP: 98.2, Greek in the paper: 94.6 / 96.4, All Top-1: 97.0, All mAP: 70.8}
     cgd: {English Top-1: 97.8, English mAP: 98.2, English in the paper: 96.4 / 97.1, Greek Top-1: 97.8, Greek mAP: 98.6, Greek in the paper: 97.2 / 98.4, All Top-1: 98.0, All mAP: 76.3}
     fused: {English Top-1: 96.4, English mAP: 96.9, English in the paper: 97.0 / 97.6, Greek Top-1: 98.4, Greek mAP: 98.7, Greek in the paper: 98.2 / 98.8, All Top-1: 97.8, All mAP: 74.9}
+    tuned: {English Top-1: 97.6, English mAP: 98.1, English in the paper: 97.4 / 97.9, Greek Top-1: 99.4, Greek mAP: 99.5, Greek in the paper: 99.2 / 99.5, All Top-1: 98.8, All mAP: 79.1}
 simulated:
   may_fall: {Top-1: 0.8, mAP: 0.5}
   may_rise: {Skipped: 0}
@@ -204,10 +205,30 @@ ratios:
     page: {Cllr: 0.092, Tenfold against one writer: 1.2, Tenfold for two writers as one: 0.0}
 speed:
   may_fall: {mAP: 0.5, Times as fast: 2.5}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    stock: {Seconds: 324, mAP: 74.3}
+    default: {Seconds: 94, mAP: 95.4, Times as fast: 3.43, Seconds from a full cache: 11}
+    jain2014: {Seconds: 63, mAP: 79.1, Times as fast: 5.15, Seconds from a full cache: 8}
+    fusion-deep: {Seconds: 141, mAP: 95.6, Times as fast: 2.29, Seconds from a full cache: 17}
 release:
   may_fall: {Times as fast as 0.2.0: 0.15}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    icdar: {Seconds: 89, Times as fast as 0.2.0: 1.17}
+    icdar-again: {Seconds: 12, Times as fast as 0.2.0: 1.15}
+    index-manuscripts: {Seconds: 41, Times as fast as 0.2.0: 1.04}
+    hands-manuscripts: {Seconds: 46, Times as fast as 0.2.0: 0.99}
 one-page:
   may_rise: {'A form: imports of NumPy': 8, 'A colour scan: imports of NumPy': 15}
+  hardware: 2 cores (AMD EPYC)
+  rows:
+    encode: {'A form: seconds': 1.9, 'A form: in Python': 0.1, 'A form: imports of NumPy': 12, 'A colour scan: seconds': 2.9, 'A colour scan: in Python': 1.2, 'A colour scan: imports of NumPy': 19}
+    search: {'A form: seconds': 1.8, 'A form: in Python': 0.2, 'A form: imports of NumPy': 16, 'A colour scan: seconds': 3.2, 'A colour scan: in Python': 1.3, 'A colour scan: imports of NumPy': 28}
+    compare: {'A form: seconds': 1.6, 'A form: in Python': 0.2, 'A form: imports of NumPy': 17, 'A colour scan: seconds': 2.9, 'A colour scan: in Python': 1.3, 'A colour scan: imports of NumPy': 29}
+    hands: {'A form: seconds': 1.7, 'A form: in Python': 0.2, 'A form: imports of NumPy': 17, 'A colour scan: seconds': 3.0, 'A colour scan: in Python': 1.3, 'A colour scan: imports of NumPy': 30}
+    binarize: {'A form: seconds': 1.1, 'A form: in Python': 0.0, 'A form: imports of NumPy': 11, 'A colour scan: seconds': 2.7, 'A colour scan: in Python': 0.9, 'A colour scan: imports of NumPy': 28}
+    inspect: {'A form: seconds': 2.1, 'A form: in Python': 0.5, 'A form: imports of NumPy': 20, 'A colour scan: seconds': 4.0, 'A colour scan: in Python': 2.4, 'A colour scan: imports of NumPy': 38}
 growth:
   may_rise: {'`index`, times as long': 1.5, '`search`, times as long': 0.4}
 wang-icdar:
